@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.22)
+project(bobbin VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_SANITIZE "-O1 -g1 -fno-omit-frame-pointer")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+option(BOBBIN_TESTS "Build the tests and benchmarks" ON)
+set(BOBBIN_SANITIZE "" CACHE STRING "The value of -fsanitize, if any")
+
+# Messages are aggregates whose omitted fields mean "the default", hence the one exception.
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_link_options(LINKER:--as-needed)
+if(BOBBIN_SANITIZE)
+  add_compile_options(-fsanitize=${BOBBIN_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${BOBBIN_SANITIZE})
+endif()
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+
+# bobbin_library(FOLDER DEPENDENCY...) makes the target for one subfolder of the current part:
+# core/base becomes core_base. Files named *main.cc are left to bobbin_program.
+function(bobbin_library folder)
+  get_filename_component(part ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "main\\.cc$")
+  if(sources)
+    add_library(${part}_${folder} STATIC ${sources})
+    target_link_libraries(${part}_${folder} PUBLIC ${ARGN})
+  else()
+    add_library(${part}_${folder} INTERFACE)
+    target_link_libraries(${part}_${folder} INTERFACE ${ARGN})
+  endif()
+endfunction()
+
+# bobbin_program(NAME SOURCE DEPENDENCY...)
+function(bobbin_program name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+foreach(part core scheduler isolation am tools)
+  add_subdirectory(${part})
+endforeach()
+
+if(BOBBIN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

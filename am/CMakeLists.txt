@@ -1,0 +1,2 @@
+bobbin_library(client core_config)
+bobbin_library(batch core_protocol)

@@ -1,0 +1,45 @@
+// A greeted connection to the right server, which is started if none runs.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "core/base/result.h"
+#include "core/channel/socket.h"
+#include "core/protocol/control.h"
+
+namespace bobbin::am {
+
+struct ConnectOptions {
+  control::ServerFlags flags;  // a running server that differs from these is refused
+  bool start_server = true;    // if not, finding none is an error with the code ENOENT
+};
+
+class Connection {
+ public:
+  static Result<Connection> open(const ConnectOptions& options = {});
+
+  [[nodiscard]] const control::ServerInfo& server() const { return server_; }
+  MessageSocket& socket() { return socket_; }
+
+  // Sends a call and waits for its answer. A Failure becomes the Error.
+  template <class Expected>
+  Result<Expected> call(const control::Call& request, std::vector<Fd> fds = {}) {
+    socket_.send(request, std::move(fds));
+    auto answer = BOBBIN_TRY(socket_.wait_receive<control::Answer>());
+    if (auto* expected = std::get_if<Expected>(&answer)) return std::move(*expected);
+    if (auto* failure = std::get_if<control::Failure>(&answer)) {
+      return Error{failure->what, failure->remedy};
+    }
+    return Error{"the server answered another question", "run 'bobbin stop' and try again"};
+  }
+
+ private:
+  Connection(MessageSocket socket, control::ServerInfo server)
+      : socket_(std::move(socket)), server_(std::move(server)) {}
+
+  MessageSocket socket_;
+  control::ServerInfo server_;
+};
+
+}  // namespace bobbin::am

@@ -1,0 +1,67 @@
+// The server's settings: bobbin.toml, overridden by flags. docs/configuration.md lists the keys.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "core/base/result.h"
+#include "core/protocol/control.h"
+
+namespace bobbin {
+
+enum class Carve : std::uint8_t { kNuma, kL3, kCore, kMachine };
+
+struct NamedResource {
+  std::string name;
+  std::int64_t amount = 0;  // on the whole machine
+};
+
+struct MachineSettings {
+  Carve carve = Carve::kNuma;
+  std::uint32_t nodes = 0;  // if not zero, carve into this many instead
+  std::string topology;     // an hwloc XML file or synthetic string; empty is this machine
+  // What all tasks together may use. Zero is what the server is allowed, less a margin.
+  std::int64_t memory_mb = 0;
+  std::vector<NamedResource> resources;  // at most kMaxNamedResources
+};
+
+struct IsolationSettings {
+  // The level to use, or to fail without. Unset takes the strongest that the host allows.
+  std::optional<IsolationLevel> level;
+  std::int64_t max_processes = 16384;             // for each task, threads included
+  Duration kill_grace = std::chrono::seconds(5);  // from SIGTERM to SIGKILL
+  Duration report_interval = std::chrono::seconds(1);
+  Duration node_retry = std::chrono::seconds(60);  // until a LOST node registers again
+  std::string scratch;  // where tasks' TMPDIRs are made; empty is the server's home
+};
+
+struct QueueSettings {
+  std::string path;  // "root.lab.urgent"; parents that are not listed have weight 1
+  double weight = 1;
+};
+
+struct SchedulerSettings {
+  std::string policy = "share";       // checked by the scheduler, which knows the names
+  std::vector<QueueSettings> queues;  // root.default always exists
+  Duration node_timeout = std::chrono::seconds(60);
+  Duration container_expiry = std::chrono::seconds(10);  // granted and never started
+  Duration stall_timeout = std::chrono::seconds(1);      // an AM with unread messages
+};
+
+struct Settings {
+  MachineSettings machine;
+  IsolationSettings isolation;
+  SchedulerSettings scheduler;
+  Duration idle_exit = std::chrono::seconds(60);  // for a server that was started on demand
+  control::ServerFlags flags;                     // the values in force
+  std::vector<std::string> warnings;              // about keys that were ignored
+};
+
+// Reads bobbin.toml from flags.conf, or else from the first of ~/.config/bobbin and /etc/bobbin
+// that exists, and applies the other flags over it.
+Result<Settings> load_settings(const control::ServerFlags& flags);
+
+}  // namespace bobbin

@@ -1,0 +1,23 @@
+#include "core/model/reasons.h"
+
+#include "core/base/enum_name.h"
+
+namespace bobbin {
+
+std::string_view name(EndReason reason) {
+  return enum_name(reason, {"exited", "signal", "out of memory", "time limit", "launch failed",
+                            "log failed", "stopped", "lost", "preempted", "released", "expired"});
+}
+
+std::string_view explain(WaitReason reason) {
+  return enum_name(reason, {"", "running tasks hold the cores or memory that it needs",
+                            "cores and memory are being set aside for it as tasks end",
+                            "what is free is set aside for a larger task", "it is next in line",
+                            "it runs as many tasks at once as it allows itself (-j)",
+                            "its queue or user is at a limit of the scheduling policy",
+                            "the only room is on nodes that it has blacklisted",
+                            "the nodes now in service are too small for it",
+                            "its command or AM is suspended or not reading its channel"});
+}
+
+}  // namespace bobbin

@@ -1,0 +1,140 @@
+// What an ApplicationMaster and the server tell each other through their channel, once the job is
+// submitted (control.h). Messages are handled in order. docs/protocol.md has the whole exchange.
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "core/channel/wire.h"
+#include "core/model/resource.h"
+#include "core/protocol/task.h"
+
+namespace bobbin::am {
+
+// Ask ids are below this. An AM with more sizes gives a finished ask's id to the next.
+inline constexpr std::uint32_t kMaxAsks = 16384;
+// Launches that one job may have enqueued and not yet started, and their arguments' total size.
+// Enough to keep 256 cores fed through a few milliseconds without the AM.
+inline constexpr std::size_t kMaxQueuedLaunches = 4096;
+inline constexpr std::size_t kMaxQueuedBytes = 32 << 20;
+
+// Sets how many containers of one size the AM wants. `total` counts every container ever granted
+// under this id as well as those still wanted, so a grant that crosses this message is neither lost
+// nor repeated. A grant that comes back unused still counts: to replace it, raise the total.
+// Change an id's size only when nothing is outstanding or enqueued under it.
+struct Ask {
+  AskId id;
+  Resource size;              // see Request
+  bool elastic = false;       // see Request
+  std::int32_t priority = 0;  // among this job's asks, smaller first; then by id
+  std::uint64_t total = 0;
+  BOBBIN_FIELDS(id, size, elastic, priority, total)
+};
+
+// Leaves a launch with the server for the next grant of an ask, which then starts without a round
+// trip: the AM hears Started, not Granted. It does not change the ask's total.
+struct Enqueue {
+  AskId ask;
+  Launch launch;
+  BOBBIN_FIELDS(ask, launch)
+};
+
+// Runs a task in a granted container. A task and try that was started or enqueued before is not run
+// again, and a fresh container offered for it is released. If the container is already gone, its
+// Completed is on the way, names no task, and the same try may be started elsewhere.
+struct Start {
+  ContainerId container;
+  Launch launch;
+  BOBBIN_FIELDS(container, launch)
+};
+
+// Gives a container back, stopping its task if it has one.
+struct Release {
+  ContainerId container;
+  BOBBIN_FIELDS(container)
+};
+
+// Sends `signal` to a running task's processes, and SIGKILL after the grace period.
+struct Stop {
+  TaskKey task;
+  std::int32_t signal = SIGTERM;
+  BOBBIN_FIELDS(task, signal)
+};
+
+// Refuses a node for further grants, or accepts it again.
+struct Blacklist {
+  NodeId node;
+  bool refuse = true;
+  BOBBIN_FIELDS(node, refuse)
+};
+
+// For `bobbin status`. Tasks, not tries.
+struct Progress {
+  std::uint64_t total = 0;  // known so far
+  std::uint64_t succeeded = 0;
+  std::uint64_t failed = 0;
+  BOBBIN_FIELDS(total, succeeded, failed)
+};
+
+enum class Outcome : std::uint8_t { kSucceeded, kFailed, kCancelled };
+
+// Ends the job: drops its asks and enqueued launches, and stops its tasks. Their Completed messages
+// follow, then Finished.
+struct Finish {
+  Outcome outcome = Outcome::kSucceeded;
+  BOBBIN_FIELDS(outcome)
+};
+
+using ToServer = std::variant<Ask, Enqueue, Start, Release, Stop, Blacklist, Progress, Finish>;
+
+// A container for the AM to start or release. Left alone, it expires.
+struct Granted {
+  ContainerId container;
+  AskId ask;
+  NodeId node;  // the first, if it spans several
+  BOBBIN_FIELDS(container, ask, node)
+};
+
+// A task was handed to its node.
+struct Started {
+  ContainerId container;
+  AskId ask;
+  TaskTry task;
+  bool drawn = false;  // from the ask's queue: this is the first word of its grant
+  BOBBIN_FIELDS(container, ask, task, drawn)
+};
+
+// The last word of every container of which the AM has heard. Its resources are already free, and
+// no grant that uses them is announced before this message.
+struct Completed {
+  ContainerId container;
+  AskId ask;
+  TaskTry task;  // the key is 0 if no Started was sent for it
+  TaskExit exit;
+  BOBBIN_FIELDS(container, ask, task, exit)
+};
+
+// The machine can never grant this ask. Its enqueued launches are dropped.
+struct Refused {
+  AskId ask;
+  std::string why;
+  BOBBIN_FIELDS(ask, why)
+};
+
+// The server is ending the job, as Finish would: it was cancelled, the server is stopping, or the
+// AM broke the protocol.
+struct Ending {
+  std::string why;
+  BOBBIN_FIELDS(why)
+};
+
+// No process of the job is left. Its output folder stays until the AM disconnects.
+struct Finished {
+  BOBBIN_FIELDS()
+};
+
+using FromServer = std::variant<Granted, Started, Completed, Refused, Ending, Finished>;
+
+}  // namespace bobbin::am

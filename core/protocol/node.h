@@ -1,0 +1,67 @@
+// What the NodeManagers are told, and what they report. Everything here happens on the server's
+// event loop.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/channel/wire.h"
+#include "core/model/demand.h"
+#include "core/model/ids.h"
+#include "core/protocol/task.h"
+
+namespace bobbin {
+
+// Strongest first. docs/isolation.md says what each enforces.
+enum class IsolationLevel : std::uint8_t { kCgroup, kTracked, kProcess };
+std::string_view name(IsolationLevel level);
+
+struct NodeInfo {
+  NodeId id;
+  std::string name;                 // "node0"
+  std::uint32_t rack = 0;           // its package
+  std::vector<std::uint32_t> cpus;  // the kernel's numbers, hardware threads included
+  std::vector<std::uint32_t> numa;  // the kernel's numbers
+  Resource capacity;
+  BOBBIN_FIELDS(id, name, rack, cpus, numa, capacity)
+};
+
+// Measured, as against granted.
+struct NodeUsage {
+  std::int64_t memory_bytes = 0;
+  std::int64_t millicores = 0;
+};
+
+// One node's contribution to a container.
+struct ContainerPart {
+  NodeId node;
+  Resource reserved;
+};
+
+struct ContainerStart {
+  ContainerId container;
+  AppId app;
+  // One, unless it spans nodes. If their cores add up to a whole number, each part's are whole and
+  // become the container's own; otherwise each part runs on its node's shared cores.
+  std::vector<ContainerPart> parts;
+  Limit limit;
+  std::int64_t charged_memory_mb = 0;  // what to tell a task that has no limit
+  Launch launch;
+};
+
+// The ResourceManager as a node sees it. No call re-enters the NodeManagers.
+class ResourceTracker {
+ public:
+  virtual ~ResourceTracker() = default;
+
+  // At start, and again when a node that was fenced returns to service.
+  virtual void register_node(const NodeInfo& node) = 0;
+  // On a timer while the node has containers. A busy node that stops reporting is LOST.
+  virtual void report(NodeId node, NodeUsage usage) = 0;
+  // Exactly once for every start, when none of its processes is left and its cores are free.
+  virtual void container_exited(ContainerId container, TaskExit exit) = 0;
+};
+
+}  // namespace bobbin

@@ -1,0 +1,96 @@
+// A task on its way out and back: what to run, in which surroundings, and how it ended. Shared by
+// the AM protocol and the node protocol.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "core/base/result.h"
+#include "core/channel/wire.h"
+#include "core/model/ids.h"
+#include "core/model/reasons.h"
+
+namespace bobbin {
+
+// One of setrlimit's limits.
+struct ProcessLimit {
+  std::uint64_t resource = 0;
+  std::uint64_t soft = 0;
+  std::uint64_t hard = 0;
+};
+
+// What all tasks of a job inherit from its submitter. It is sent once.
+struct JobContext {
+  std::string directory;                 // absolute
+  std::vector<std::string> environment;  // NAME=VALUE; the grant's variables replace these
+  std::vector<std::string> overrides;    // NAME=VALUE; these replace both
+  std::uint32_t umask = 022;
+  std::int32_t nice = 0;
+  std::vector<ProcessLimit> limits;
+  // Three descriptors came with the job, and are its tasks' standard input, output and error.
+  // Otherwise the input is empty, and the output goes to files.
+  bool own_streams = false;
+  // Which of those three (0 to 2) becomes a task's controlling terminal, or -1.
+  std::int32_t terminal = -1;
+
+  BOBBIN_FIELDS(directory, environment, overrides, umask, nice, limits, own_streams, terminal)
+};
+
+// The calling process's directory, environment, umask, niceness and limits.
+Result<JobContext> current_job_context();
+
+struct Launch {
+  TaskTry task;
+  std::vector<std::string> arguments;  // the first is looked up in the task's PATH
+  Duration time_limit{};               // zero is none
+
+  BOBBIN_FIELDS(task, arguments, time_limit)
+};
+
+// Where an ended task's output lies, in its job's output folder.
+struct Output {
+  std::uint64_t out_bytes = 0;
+  std::uint64_t err_bytes = 0;
+  // If set, standard output and then standard error start at `offset` in kJoinedOutputFile.
+  // Otherwise each that is not empty is a file of its own, named by output_file().
+  bool joined = false;
+  std::uint64_t offset = 0;
+
+  BOBBIN_FIELDS(out_bytes, err_bytes, joined, offset)
+};
+
+inline constexpr const char* kJoinedOutputFile = "output";
+
+// Stands before each task's bytes in kJoinedOutputFile, so that the file is its own index.
+struct JoinedOutputHeader {
+  TaskTry task;
+  std::uint64_t out_bytes = 0;
+  std::uint64_t err_bytes = 0;
+};
+static_assert(sizeof(JoinedOutputHeader) == 32);
+
+enum class Stream : std::uint8_t { kOut, kErr };
+
+// "7.1.out"
+std::string output_file(TaskTry task, Stream stream);
+
+struct TaskExit {
+  EndReason reason = EndReason::kExited;
+  std::int32_t exit_code = 0;  // as a shell gives it: 128 + n after signal n
+  std::int32_t signal = 0;     // the one that ended its first process, if any
+  Duration wall_time{};
+  Duration cpu_time{};
+  std::int64_t peak_memory_bytes = 0;
+  std::uint32_t busy_threads = 0;  // the most that were seen runnable in two samples in a row
+  Output output;
+  std::string detail;  // cause and remedy, where the reason alone does not tell them
+
+  [[nodiscard]] bool succeeded() const { return reason == EndReason::kExited && exit_code == 0; }
+
+  BOBBIN_FIELDS(reason, exit_code, signal, wall_time, cpu_time, peak_memory_bytes, busy_threads,
+                output, detail)
+};
+
+}  // namespace bobbin

@@ -1,0 +1,56 @@
+// Every virtual node of this machine. They turn the scheduler's amounts into particular cores,
+// hand tasks to launchers, and report through the ResourceTracker. They decide nothing about who
+// runs. All calls and reports happen on the event loop's thread, and none blocks on a launcher.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/base/event_loop.h"
+#include "core/config/settings.h"
+#include "core/protocol/node.h"
+
+namespace bobbin {
+
+class NodeManagers {
+ public:
+  struct Options {
+    MachineSettings machine;
+    IsolationSettings isolation;
+    std::string home;      // absolute; slots and scratch folders are made below it
+    std::string launcher;  // the path of bobbin-launcher
+  };
+
+  // Reads and carves the topology, sets up isolation and registers every node. Call it before the
+  // process has other threads.
+  static Result<std::unique_ptr<NodeManagers>> create(const Options& options, EventLoop& loop,
+                                                      ResourceTracker& tracker);
+  // Ends the launchers and whatever still runs, and removes our cgroups and folders.
+  virtual ~NodeManagers() = default;
+
+  [[nodiscard]] virtual IsolationLevel level() const = 0;
+  // What is not enforced here and how to get it, a sentence each.
+  [[nodiscard]] virtual std::vector<std::string> advice() const = 0;
+  // Cores on which no task runs. Cheap.
+  [[nodiscard]] virtual std::uint32_t idle_cores() const = 0;
+
+  // Before a job's first start. `streams` are for context.own_streams; `output_dir` is made when a
+  // task first leaves output.
+  virtual void add_job(AppId app, JobContext context, std::vector<Fd> streams,
+                       std::string output_dir) = 0;
+  // After its last exit. Closes every copy of its streams.
+  virtual void remove_job(AppId app) = 0;
+
+  // The scheduler has made sure that it fits. A failure is reported as an exit.
+  virtual void start(ContainerStart start) = 0;
+  // Sends `signal`, and SIGKILL after the grace period. Ignores a container that has exited.
+  virtual void stop(ContainerId container, int signal) = 0;
+  // For a LOST node: kills its launchers and every container with a part on it, reports them as
+  // lost once they are gone, and registers the node again after a while.
+  virtual void fence(NodeId node) = 0;
+  // Sends what the calls above have queued. Call it before the loop sleeps.
+  virtual void flush() = 0;
+};
+
+}  // namespace bobbin
