@@ -63,8 +63,9 @@ struct ServerInfo {
   Resource capacity;
   std::int64_t idle_millicores = 0;         // whole cores on which no task runs at this moment
   std::vector<std::string> resource_names;  // of capacity's named kinds
+  std::vector<std::string> warnings;        // Settings::warnings
   BOBBIN_FIELDS(pid, home, flags, policy, isolation, advice, node_count, capacity, idle_millicores,
-                resource_names)
+                resource_names, warnings)
 };
 
 // Submits a job and registers the caller as its AM. Carries three descriptors if
