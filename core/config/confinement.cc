@@ -1,0 +1,115 @@
+#include "core/config/confinement.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <functional>
+
+#include "core/base/enum_name.h"
+#include "core/base/fd.h"
+#include "core/config/paths.h"
+
+namespace bobbin {
+namespace {
+
+// The kernel gives the machine's own namespaces these fixed inode numbers.
+constexpr ino_t kFirstPidNamespace = 0xEFFFFFFC;
+constexpr ino_t kFirstUserNamespace = 0xEFFFFFFD;
+
+// Room for 8192 CPUs, the most that Linux is built for.
+using CpuMask = std::array<std::uint64_t, 128>;
+
+CpuMask affinity_of(pid_t pid) {
+  CpuMask mask{};  // stays empty if it cannot be read
+  ::sched_getaffinity(pid, sizeof mask, reinterpret_cast<cpu_set_t*>(mask.data()));
+  return mask;
+}
+
+// Against process 1, not the CPUs that are online: isolcpus and CPUAffinity= narrow everybody.
+bool has_fewer_cpus() {
+  const CpuMask ours = affinity_of(0);
+  const CpuMask usual = affinity_of(1);
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    if ((usual[i] & ~ours[i]) != 0) return true;
+  }
+  return false;
+}
+
+// Zero if it cannot be told.
+ino_t namespace_of(std::string_view process, std::string_view kind) {
+  struct stat status{};
+  ::stat(fmt::format("/proc/{}/ns/{}", process, kind).c_str(), &status);
+  return status.st_ino;
+}
+
+bool in_container() {
+  const auto differs = [](std::string_view kind, ino_t first) {
+    const ino_t ours = namespace_of("self", kind);
+    return ours != 0 && ours != first;
+  };
+  // Apptainer may make neither namespace. WSL makes one around the whole system.
+  return !environment_value("APPTAINER_CONTAINER").empty() ||
+         !environment_value("SINGULARITY_CONTAINER").empty() ||
+         (environment_value("WSL_DISTRO_NAME").empty() && differs("pid", kFirstPidNamespace)) ||
+         differs("user", kFirstUserNamespace);
+}
+
+// The nearest cgroup above us that limits memory or CPU time. Not our own cgroup, which differs
+// from one terminal to the next.
+std::string limiting_cgroup() {
+  const auto memberships = read_file("/proc/self/cgroup");
+  if (!memberships || !memberships->starts_with("0::/")) return "";
+  std::string group = memberships->substr(3, memberships->find('\n') - 3);
+  for (; group.size() > 1; group.resize(group.rfind('/'))) {
+    for (const char* file : {"memory.max", "cpu.max"}) {
+      const auto limit = read_file(fmt::format("/sys/fs/cgroup{}/{}", group, file));
+      if (limit && !limit->starts_with("max")) return group;
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string_view describe(Confinement confinement) {
+  return enum_name(confinement, {"this user", "this bobbin task", "this Slurm job",
+                                 "callers with this CPU affinity", "this container"});
+}
+
+Confinement find_confinement() {
+  if (!environment_value("BOBBIN_TASK_ID").empty()) return Confinement::kTask;
+  if (!environment_value("SLURM_JOB_ID").empty()) return Confinement::kSlurmJob;
+  if (has_fewer_cpus()) return Confinement::kCpus;
+  return in_container() ? Confinement::kContainer : Confinement::kNone;
+}
+
+std::string confinement_key() {
+  std::string facts = limiting_cgroup();
+  // A server is killed with the task or step that started it, so no sibling may rely on it. Every
+  // server has a task 1.1; the session tells those apart, at any depth of nesting.
+  if (const std::string task = environment_value("BOBBIN_TASK_ID"); !task.empty()) {
+    facts += fmt::format(" task {} {}", task, ::getsid(0));
+  }
+  facts += fmt::format(" slurm {} {}", environment_value("SLURM_JOB_ID"),
+                       environment_value("SLURM_STEP_ID"));
+  for (const char* kind : {"mnt", "pid", "user", "net", "ipc", "uts", "cgroup"}) {
+    facts += fmt::format(" {}", namespace_of("self", kind));
+  }
+  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
+    rlimit limit{};
+    ::getrlimit(resource, &limit);
+    facts += fmt::format(" {}", limit.rlim_max);  // a soft limit confines nobody
+  }
+  const CpuMask cpus = affinity_of(0);
+  facts.append(reinterpret_cast<const char*>(cpus.data()), sizeof cpus);
+  return fmt::format("{:016x}", std::hash<std::string>()(facts));
+}
+
+bool shares_our_mounts(pid_t pid) {
+  return namespace_of("self", "mnt") == namespace_of(std::to_string(pid), "mnt");
+}
+
+}  // namespace bobbin

@@ -1,0 +1,28 @@
+// Whether the calling process has only a part of the machine, or a view of its own. Such a caller
+// must not hand its tasks to a server outside, so it gets a private one (home.h).
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace bobbin {
+
+enum class Confinement : std::uint8_t { kNone, kTask, kSlurmJob, kCpus, kContainer };
+
+// Completes "private to ...".
+std::string_view describe(Confinement confinement);
+
+// The first that applies. At most four system calls.
+Confinement find_confinement();
+
+// Sixteen hex digits, the same for callers with the same task or job, CPUs, limits and namespaces.
+std::string confinement_key();
+
+// Whether the process `pid` sees the same mounts as we do. This finds the containers that leave no
+// other sign, but needs a server to compare with.
+bool shares_our_mounts(pid_t pid);
+
+}  // namespace bobbin

@@ -1,0 +1,43 @@
+// A server's home: the folder with its lock, socket, log and state. The home decides which server
+// a caller talks to. docs/server.md has the rules.
+#pragma once
+
+#include <string>
+
+#include "core/base/fd.h"
+#include "core/config/confinement.h"
+
+namespace bobbin {
+
+inline constexpr const char* kLockFile = "server.lock";
+inline constexpr const char* kSocketFile = "server.sock";
+inline constexpr const char* kLogFile = "server.log";
+inline constexpr const char* kPrivateHomes = "private";
+
+// A server that is started on demand ends its standard error with this line once it serves. Without
+// it, what was written there is the cause of the failure, and then the remedy on a last line.
+inline constexpr std::string_view kReadyLine = "ready\n";
+
+struct Home {
+  std::string base;     // absolute: the user's own home, which may not exist yet
+  bool chosen = false;  // by BOBBIN_HOME
+  Confinement confinement = Confinement::kNone;
+  std::string key;  // of the confinement, if there is one
+
+  [[nodiscard]] bool is_private() const { return confinement != Confinement::kNone; }
+  // `base`, or for a confined caller base/private/KEY.
+  [[nodiscard]] std::string path() const;
+  // The private home that the calling process has under the same base.
+  [[nodiscard]] Home confined(Confinement why) const;
+};
+
+// The calling process's home. Every command pays for this, so it is at most eight system calls for
+// a caller that is not confined. `shared_tmp` is the place of last resort.
+Result<Home> find_home(const std::string& shared_tmp = "/var/tmp");
+
+// A blocking socket to the server of the home at `path`. The code is ENOENT if none listens.
+Result<Fd> connect_to_home(const std::string& path);
+// Replaces the home's socket with a non-blocking one that listens. For the holder of its lock.
+Result<Fd> listen_in_home(const std::string& path);
+
+}  // namespace bobbin

@@ -1,0 +1,196 @@
+#include "core/config/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/base/fd.h"
+#include "core/config/flags.h"
+#include "core/config/paths.h"
+#include "core/config/toml_table.h"
+#include "core/model/units.h"
+
+namespace bobbin {
+namespace {
+
+constexpr std::int64_t kMaxProcesses = 1 << 22;         // the kernel's PID_MAX_LIMIT
+constexpr std::int64_t kMaxAmount = 1'000'000'000'000;  // sums of amounts stay far from overflow
+// Shares are divided by weights. These keep the quotients well within a double's precision.
+constexpr double kLeastWeight = 0.001;
+constexpr double kMostWeight = 1e6;
+
+Result<std::string> as_is(std::string text) { return text; }
+
+Status check_name(const TomlTable& table, std::string_view key) {
+  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  if (!key.empty() && std::ranges::all_of(key, plain)) return {};
+  return table.at(key, {"not a usable name", "use only letters, digits, '_' and '-'"});
+}
+
+Status read_machine(TomlTable& table, const std::string& folder, MachineSettings& machine) {
+  if (table.has("carve") && table.has("nodes")) {
+    return table.at("nodes", {"carve also says how to divide the machine", "keep only one"});
+  }
+  BOBBIN_TRY(table.read("carve", machine.carve, parse_carve));
+  BOBBIN_TRY(table.read("nodes", machine.nodes, parse_node_count));
+  BOBBIN_TRY(table.read("topology", machine.topology, [&](const std::string& text) {
+    return text.empty() ? text : resolve_topology(text, folder);
+  }));
+  return table.read("memory", machine.memory_mb, parse_memory_mb);
+}
+
+Status read_resources(TomlTable& table, std::vector<NamedResource>& resources) {
+  for (const std::string_view key : table.keys()) {
+    BOBBIN_TRY(check_name(table, key));
+    if (key == "memory" || key == "cores") {
+      return table.at(key, {"bobbin counts this itself",
+                            "to give it less, set machine.memory, or start it under taskset"});
+    }
+    if (resources.size() == kMaxNamedResources) {
+      return table.at(
+          key, {fmt::format("more than {} named resources", kMaxNamedResources), "remove some"});
+    }
+    resources.push_back({std::string(key)});
+    BOBBIN_TRY(table.read_integer(key, resources.back().amount, kMaxAmount));
+  }
+  return {};
+}
+
+Status read_isolation(TomlTable& table, IsolationSettings& isolation) {
+  BOBBIN_TRY(table.read("level", isolation.level, parse_isolation));
+  BOBBIN_TRY(table.read_integer("max_processes", isolation.max_processes, kMaxProcesses));
+  BOBBIN_TRY(table.read("kill_grace", isolation.kill_grace, parse_duration));
+  BOBBIN_TRY(table.read("report_interval", isolation.report_interval, parse_duration));
+  BOBBIN_TRY(table.read("node_retry", isolation.node_retry, parse_duration));
+  return table.read("scratch", isolation.scratch, [](std::string text) -> Result<std::string> {
+    if (text.starts_with('/')) return text;
+    return Error{fmt::format("'{}' is not an absolute path", text), "write it in full, from /"};
+  });
+}
+
+Status read_scheduler(TomlTable& table, SchedulerSettings& scheduler) {
+  BOBBIN_TRY(table.read("policy", scheduler.policy, as_is));
+  BOBBIN_TRY(table.read("node_timeout", scheduler.node_timeout, parse_duration));
+  BOBBIN_TRY(table.read("container_expiry", scheduler.container_expiry, parse_duration));
+  return table.read("stall_timeout", scheduler.stall_timeout, parse_duration);
+}
+
+// Lists the queues below `parent`, each before its own. [queues.a] and [queues.root.a] are one.
+Status read_queues(TomlTable& parent, const std::string& path, Settings& settings) {
+  auto& queues = settings.scheduler.queues;
+  const bool top = path == "root";
+  for (const std::string_view key : parent.keys()) {
+    if (!top && !parent.has_table(key)) continue;
+    BOBBIN_TRY(check_name(parent, key));
+    TomlTable table = BOBBIN_TRY(parent.table(key));
+    if (top && key == "root") {
+      BOBBIN_TRY(read_queues(table, path, settings));
+      continue;
+    }
+    QueueSettings queue{fmt::format("{}.{}", path, key)};
+    if (std::ranges::count(queues, queue.path, &QueueSettings::path) != 0) {
+      return parent.at(key, {"this queue is described twice", "keep only one"});
+    }
+    BOBBIN_TRY(table.read_number("weight", queue.weight, kLeastWeight, kMostWeight));
+    queues.push_back(queue);
+    BOBBIN_TRY(read_queues(table, queue.path, settings));
+    table.warn_of_unknown(table.asked(), settings.warnings);
+  }
+  return {};
+}
+
+// Otherwise every busy node would be declared lost between two of its reports.
+Status check_node_timeout(const Settings& settings, const TomlTable& scheduler,
+                          const TomlTable& isolation) {
+  const Duration timeout = settings.scheduler.node_timeout;
+  const Duration interval = settings.isolation.report_interval;
+  if (timeout > interval) return {};
+  const Error error{fmt::format("nodes report every {} and would be lost after {}",
+                                format_duration(interval), format_duration(timeout)),
+                    "make scheduler.node_timeout several times isolation.report_interval"};
+  return scheduler.has("node_timeout") ? scheduler.at("node_timeout", error)
+                                       : isolation.at("report_interval", error);
+}
+
+Status read_document(const toml::table& document, const std::string& folder, Settings& settings) {
+  TomlTable top(&document, "");
+  TomlTable machine = BOBBIN_TRY(top.table("machine"));
+  TomlTable resources = BOBBIN_TRY(top.table("resources"));
+  TomlTable isolation = BOBBIN_TRY(top.table("isolation"));
+  TomlTable scheduler = BOBBIN_TRY(top.table("scheduler"));
+  TomlTable queues = BOBBIN_TRY(top.table("queues"));
+  TomlTable server = BOBBIN_TRY(top.table("server"));
+
+  BOBBIN_TRY(read_machine(machine, folder, settings.machine));
+  BOBBIN_TRY(read_resources(resources, settings.machine.resources));
+  BOBBIN_TRY(read_isolation(isolation, settings.isolation));
+  BOBBIN_TRY(read_scheduler(scheduler, settings.scheduler));
+  BOBBIN_TRY(read_queues(queues, "root", settings));
+  BOBBIN_TRY(server.read("idle_exit", settings.idle_exit, parse_duration));
+  BOBBIN_TRY(check_node_timeout(settings, scheduler, isolation));
+
+  const auto fixed = {&top, &machine, &isolation, &scheduler, &server};
+  std::vector<std::string> known;
+  for (const TomlTable* table : fixed) std::ranges::move(table->asked(), std::back_inserter(known));
+  for (const TomlTable* table : fixed) table->warn_of_unknown(known, settings.warnings);
+  return {};
+}
+
+// Where neither exists, the user's own, which is where a file should then be put.
+std::string default_folder() {
+  std::string system = "/etc/bobbin";
+  const std::string base = xdg_folder("XDG_CONFIG_HOME", ".config");
+  const std::string own = base.empty() ? system : base + "/bobbin";
+  for (const std::string& folder : {own, system}) {
+    if (auto real = real_path(folder)) return *std::move(real);
+  }
+  return own;
+}
+
+Status apply_flags(const control::ServerFlags& flags, Settings& settings) {
+  MachineSettings& machine = settings.machine;
+  if (!flags.carve.empty()) {
+    machine.carve = BOBBIN_TRY(parse_carve(flags.carve));
+    machine.nodes = 0;
+  }
+  if (!flags.nodes.empty()) machine.nodes = BOBBIN_TRY(parse_node_count(flags.nodes));
+  if (!flags.topology.empty()) machine.topology = flags.topology;
+  if (!flags.isolation.empty()) {
+    settings.isolation.level = BOBBIN_TRY(parse_isolation(flags.isolation));
+  }
+  return {};
+}
+
+control::ServerFlags flags_in_force(const Settings& settings, const std::string& folder) {
+  const MachineSettings& machine = settings.machine;
+  const auto& level = settings.isolation.level;
+  return {.conf = folder,
+          .carve = std::string(machine.nodes == 0 ? name(machine.carve) : ""),
+          .nodes = machine.nodes == 0 ? "" : std::to_string(machine.nodes),
+          .topology = machine.topology,
+          .isolation = std::string(level ? name(*level) : "")};
+}
+
+}  // namespace
+
+Result<Settings> load_settings(const control::ServerFlags& flags) {
+  const control::ServerFlags given = BOBBIN_TRY(normalize(flags));
+  const std::string folder = given.conf.empty() ? default_folder() : given.conf;
+  const std::string path = folder + "/bobbin.toml";
+  Settings settings;
+  // A default folder that cannot even be entered is another user's, as HOME is after su.
+  if (!given.conf.empty() || ::access(folder.c_str(), X_OK) == 0) {
+    const auto text = read_file(path);
+    if (!text && text.error().code != ENOENT) {
+      return Error{text.error().what,
+                   "make it a readable file, or name another folder with --conf"};
+    }
+    if (text) BOBBIN_TRY(read_document(BOBBIN_TRY(parse_toml(*text, path)), folder, settings));
+  }
+  BOBBIN_TRY(apply_flags(given, settings));
+  settings.flags = flags_in_force(settings, folder);
+  return settings;
+}
+
+}  // namespace bobbin
