@@ -6,6 +6,7 @@
 
 #include "core/base/result.h"
 #include "core/channel/socket.h"
+#include "core/config/confinement.h"
 #include "core/protocol/control.h"
 
 namespace bobbin::am {
@@ -13,6 +14,7 @@ namespace bobbin::am {
 struct ConnectOptions {
   control::ServerFlags flags;  // a running server that differs from these is refused
   bool start_server = true;    // if not, finding none is an error with the code ENOENT
+  bool show_warnings = true;   // about the configuration, on standard error, if this call starts it
 };
 
 class Connection {
@@ -20,6 +22,8 @@ class Connection {
   static Result<Connection> open(const ConnectOptions& options = {});
 
   [[nodiscard]] const control::ServerInfo& server() const { return server_; }
+  // Why the server is a private one, if it is.
+  [[nodiscard]] Confinement confinement() const { return confinement_; }
   MessageSocket& socket() { return socket_; }
 
   // Sends a call and waits for its answer. A Failure becomes the Error.
@@ -35,11 +39,15 @@ class Connection {
   }
 
  private:
-  Connection(MessageSocket socket, control::ServerInfo server)
-      : socket_(std::move(socket)), server_(std::move(server)) {}
+  Connection(MessageSocket socket, control::ServerInfo server, Confinement confinement)
+      : socket_(std::move(socket)), server_(std::move(server)), confinement_(confinement) {}
 
   MessageSocket socket_;
   control::ServerInfo server_;
+  Confinement confinement_;
 };
+
+// Waits for a server that has said that it is stopping.
+Status wait_for_exit(pid_t server);
 
 }  // namespace bobbin::am

@@ -17,4 +17,27 @@ void add_server_flags(CLI::App& app, control::ServerFlags& flags) {
   add("--isolation", flags.isolation, "LEVEL", "cgroup, tracked or process (default: strongest)");
 }
 
+Result<ServerArguments> parse_server_arguments(int argc, char** argv) {
+  ServerArguments arguments;
+  CLI::App app(
+      "Runs bobbin's server in the foreground, until Ctrl-C or 'bobbin stop'.\n"
+      "'bobbin run' starts one by itself when none is running.\n",
+      "bobbin serve");
+  app.set_version_flag("--version", "bobbind " BOBBIN_VERSION, "Print the version");
+  add_server_flags(app, arguments.flags);
+  auto* on_demand =
+      app.add_flag("--on-demand", arguments.on_demand, "Detach, log to a file, and exit when idle");
+  app.add_flag("--service", arguments.service)->needs(on_demand)->group("");
+  app.add_option("--home", arguments.home)->needs(on_demand)->group("");
+  app.add_option("--private", arguments.private_key)->needs(on_demand)->group("");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& answered) {
+    std::exit(app.exit(answered));
+  } catch (const CLI::ParseError& error) {
+    return Error{error.what(), "see 'bobbin serve --help'"};
+  }
+  return arguments;
+}
+
 }  // namespace bobbin::cli

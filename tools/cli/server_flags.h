@@ -1,6 +1,9 @@
 // The options that shape a server, for bobbind and for every command that may start one.
 #pragma once
 
+#include <string>
+
+#include "core/base/result.h"
 #include "core/protocol/control.h"
 
 namespace CLI {
@@ -12,5 +15,17 @@ namespace bobbin::cli {
 // Adds --conf, --carve, --nodes, --topology and --isolation. `flags` must outlive the parse. The
 // values are checked later, by am::Connection::open and by load_settings.
 void add_server_flags(CLI::App& app, control::ServerFlags& flags);
+
+struct ServerArguments {
+  control::ServerFlags flags;
+  // The rest are what a client says to a server that it starts.
+  bool on_demand = false;
+  bool service = false;     // systemd is the parent
+  std::string home;         // Home::base
+  std::string private_key;  // Home::key
+};
+
+// bobbind's command line. Exits the process after answering --help or --version.
+Result<ServerArguments> parse_server_arguments(int argc, char** argv);
 
 }  // namespace bobbin::cli

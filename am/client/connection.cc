@@ -1,0 +1,117 @@
+#include "am/client/connection.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <optional>
+
+#include "am/client/start_server.h"
+#include "core/base/text.h"
+#include "core/config/flags.h"
+#include "core/config/home.h"
+
+namespace bobbin::am {
+namespace {
+
+// A round is lost only to a server that exits just then, so this many mean that none stays up.
+constexpr int kMaxRounds = 20;
+// A server greets between two events. It may first have to wait for its disk or finish starting.
+constexpr Duration kGreetingTimeout = std::chrono::seconds(30);
+constexpr int kExitTimeoutMs = 60'000;  // a stopping server gives its tasks their grace period
+
+struct Welcomed {
+  MessageSocket socket;
+  control::ServerInfo server;
+};
+struct Gone {};       // it exited as we spoke
+struct Elsewhere {};  // it is outside our container, or inside another
+using Reception = std::variant<Welcomed, Gone, Elsewhere>;
+
+Result<Reception> lost(const Error& error, pid_t pid) {
+  if (error.code == ECONNRESET) return Reception(Gone{});
+  return Error{fmt::format("the server (pid {}) does not answer: {}", pid, error.what),
+               fmt::format("if it is suspended, run 'kill -CONT {}'; otherwise end it", pid)};
+}
+
+Error incompatible(const control::Greeting& greeting) {
+  return {
+      fmt::format("the running server is bobbin {} (protocol {}), and this is {} (protocol {})",
+                  greeting.release, greeting.protocol, BOBBIN_VERSION, control::kProtocolVersion),
+      fmt::format("use its own version of bobbin, let its jobs end, or end it and them with "
+                  "'kill {}'",
+                  greeting.pid)};
+}
+
+Error wrong_user(const std::string& home) {
+  return {fmt::format("the server in {} is another user's", home),
+          "set BOBBIN_HOME to a folder of your own"};
+}
+
+Result<Reception> greet(MessageSocket socket, const Home& home) {
+  const ucred peer = BOBBIN_TRY(socket.peer());
+  // Before a word is sent: a job carries the environment, and its secrets.
+  if (peer.uid != ::geteuid()) return wrong_user(home.path());
+  if (peer.pid == 0 && !home.is_private()) return Reception(Elsewhere{});  // another pid namespace
+
+  const Instant deadline = now() + kGreetingTimeout;
+  socket.send(control::Hello{});
+  const auto greeting = socket.wait_receive<control::Greeting>(deadline);
+  if (!greeting) return lost(greeting.error(), peer.pid);
+  if (greeting->verdict == control::Verdict::kRetiring) {
+    BOBBIN_TRY(wait_for_exit(peer.pid));
+    return Reception(Gone{});
+  }
+  if (greeting->verdict == control::Verdict::kWrongUser) return wrong_user(home.path());
+  if (greeting->verdict != control::Verdict::kWelcome) return incompatible(*greeting);
+
+  auto server = socket.wait_receive<control::ServerInfo>(deadline);
+  if (!server) return lost(server.error(), peer.pid);
+  if (!home.is_private() && !shares_our_mounts(peer.pid)) return Reception(Elsewhere{});
+  return Reception(Welcomed{std::move(socket), *std::move(server)});
+}
+
+// Whoever starts a server is the one who can be told that a setting of theirs had no effect.
+void show_warnings(const control::ServerInfo& server) {
+  for (const std::string& warning : server.warnings) {
+    (void)write_all(STDERR_FILENO, fmt::format("bobbin: warning: {}\n", printable(warning)),
+                    "standard error");
+  }
+}
+
+}  // namespace
+
+Status wait_for_exit(pid_t server) {
+  const Fd process(static_cast<int>(::syscall(SYS_pidfd_open, server, 0)));
+  if (!process) return {};  // it is gone already
+  pollfd exited{.fd = process.get(), .events = POLLIN};
+  if (::poll(&exited, 1, kExitTimeoutMs) != 0) return {};
+  return Error{fmt::format("the server (pid {}) is still stopping", server),
+               "wait for its tasks to end, and try again"};
+}
+
+Result<Connection> Connection::open(const ConnectOptions& options) {
+  const control::ServerFlags flags = BOBBIN_TRY(normalize(options.flags));
+  Home home = BOBBIN_TRY(find_home());
+  bool started = false;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    auto socket = connect_to_home(home.path());
+    if (!socket && socket.error().code == ENOENT && options.start_server) {
+      BOBBIN_TRY(start_server(home, flags));
+      started = true;
+      continue;
+    }
+    if (!socket) return socket.error();
+    Reception reception = BOBBIN_TRY(greet(MessageSocket(*std::move(socket)), home));
+    if (std::holds_alternative<Elsewhere>(reception)) home = home.confined(Confinement::kContainer);
+    if (auto* welcomed = std::get_if<Welcomed>(&reception)) {
+      BOBBIN_TRY(check_server_has(flags, welcomed->server));
+      if (started && options.show_warnings) show_warnings(welcomed->server);
+      return Connection(std::move(welcomed->socket), std::move(welcomed->server), home.confinement);
+    }
+  }
+  return Error{"the server exits as soon as it starts",
+               fmt::format("see {}/{}, or run 'bobbin serve' to watch it", home.path(), kLogFile)};
+}
+
+}  // namespace bobbin::am

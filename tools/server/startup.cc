@@ -1,0 +1,155 @@
+#include "tools/server/startup.h"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/base/text.h"
+#include "core/config/home.h"
+#include "core/config/paths.h"
+#include "tools/cli/print.h"
+#include "tools/cli/server_flags.h"
+#include "tools/server/detach.h"
+#include "tools/server/home_lock.h"
+
+namespace bobbin {
+namespace {
+
+// Thousands of lines. Beyond it the log becomes server.log.old, so the two take twice this.
+constexpr off_t kMaxLogBytes = 1 << 20;
+// How soon a server makes way for a fresh one if it is stuck with its starter's lowered limits.
+// Long enough for the starter to connect, and for its next command to find it.
+constexpr Duration kCrampedIdleExit = std::chrono::seconds(1);
+
+// On demand, until ready() or fail(): the standard error that we were started with.
+Fd& starter() {
+  static Fd fd;
+  return fd;
+}
+
+void tell_starter(std::string_view text) {
+  // A client gives us a socket, so that its death cannot raise SIGPIPE here.
+  if (::send(starter().get(), text.data(), text.size(), MSG_NOSIGNAL) < 0 && errno == ENOTSOCK) {
+    (void)write_all(starter().get(), text, "standard error");
+  }
+  starter() = Fd();
+}
+
+void log_line(std::string_view text) {
+  (void)write_all(STDERR_FILENO, fmt::format("bobbind: {}\n", printable(text)), "the log");
+}
+
+void announce_ready(bool to_systemd) {
+  if (const Status told = to_systemd ? notify_systemd() : Status(); !told) {
+    log_line(told.error().text());
+  }
+  tell_starter(kReadyLine);
+}
+
+Status log_to(const std::string& path) {
+  const Fd log = BOBBIN_TRY(open_file(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW));
+  ::dup2(log.get(), STDERR_FILENO);
+  return {};
+}
+
+Result<Home> home_for(const cli::ServerArguments& arguments) {
+  if (arguments.home.empty()) return find_home();
+  // Its starter has decided, perhaps from an environment that systemd did not pass on.
+  Home home{.base = arguments.home, .key = arguments.private_key};
+  if (!home.key.empty()) home.confinement = Confinement::kContainer;
+  return home;
+}
+
+}  // namespace
+
+struct Startup::State {
+  Settings settings;
+  Home home;
+  HomeLock lock;
+  std::string launcher_path;
+  bool on_demand = false;
+  bool service = false;
+};
+
+Startup::Startup(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Startup::Startup(Startup&&) noexcept = default;
+Startup::~Startup() = default;
+
+Result<Startup> Startup::begin(int argc, char** argv) {
+  const cli::ServerArguments arguments = BOBBIN_TRY(cli::parse_server_arguments(argc, argv));
+  // Both of these may need the starter's folder, so they come before it is shed.
+  auto settings = load_settings(arguments.flags);
+  const auto home = home_for(arguments);
+  if (arguments.on_demand) {
+    if (!arguments.service) BOBBIN_TRY(leave_starter());
+    starter() = BOBBIN_TRY(shed_inheritance());
+  }
+  if (!settings) return settings.error();
+  if (!home) return home.error();
+  restore_limits(arguments.on_demand && !home->is_private());
+  if (!home->is_private() && is_cramped()) {
+    settings->idle_exit = std::min(settings->idle_exit, kCrampedIdleExit);
+  }
+  std::string launcher = BOBBIN_TRY(beside_this_program("bobbin-launcher"));
+
+  auto lock = BOBBIN_TRY(HomeLock::take(*home));
+  if (!lock && arguments.on_demand) {
+    announce_ready(arguments.service);
+    std::exit(0);
+  }
+  if (!lock) {
+    return Error{fmt::format("a server is already running in {}", home->path()),
+                 "run 'bobbin stop' first, or set BOBBIN_HOME to another folder"};
+  }
+  if (arguments.on_demand) BOBBIN_TRY(log_to(fmt::format("{}/{}", lock->path(), kLogFile)));
+  Startup startup(
+      std::make_unique<State>(State{*std::move(settings), *home, std::move(*lock),
+                                    std::move(launcher), arguments.on_demand, arguments.service}));
+  startup.trim_log();
+  if (const std::string& pid = startup.state_->lock.crashed_holder(); !pid.empty()) {
+    log_line(fmt::format("the last server here (pid {}) did not exit cleanly", pid));
+  }
+  for (const std::string& warning : startup.settings().warnings) log_line("warning: " + warning);
+  return startup;
+}
+
+int Startup::fail(const Error& error) {
+  log_line(error.text());
+  if (starter()) {
+    tell_starter(fmt::format("{}\n{}\n", printable(error.what), printable(error.remedy)));
+  }
+  return cli::kExitOwnError;
+}
+
+const Settings& Startup::settings() const { return state_->settings; }
+const std::string& Startup::home() const { return state_->lock.path(); }
+int Startup::listener() const { return state_->lock.listener(); }
+bool Startup::on_demand() const { return state_->on_demand; }
+const std::string& Startup::launcher_path() const { return state_->launcher_path; }
+void Startup::stop_listening() { state_->lock.stop_listening(); }
+
+void Startup::ready() {
+  if (on_demand()) return announce_ready(state_->service);
+  log_line(fmt::format("serving {} from {} as pid {}; Ctrl-C stops it",
+                       describe(state_->home.confinement), home(), ::getpid()));
+}
+
+// Copies and truncates, since the launchers append to the same open file.
+void Startup::trim_log() const {
+  struct stat status{};
+  if (!on_demand() || ::fstat(STDERR_FILENO, &status) != 0 || status.st_size <= kMaxLogBytes)
+    return;
+  const std::string path = fmt::format("{}/{}", home(), kLogFile);
+  const auto text = read_file(path);
+  const auto old = open_file(path + ".old", O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
+  if (text && old) {
+    const std::size_t dropped = text->size() - std::min<std::size_t>(text->size(), kMaxLogBytes);
+    (void)write_all(old->get(), std::string_view(*text).substr(dropped), path);
+  }
+  if (::ftruncate(STDERR_FILENO, 0) != 0) log_line(os_error("empty", path).text());
+}
+
+}  // namespace bobbin
