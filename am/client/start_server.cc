@@ -62,8 +62,7 @@ Result<Ended> run_starter(std::vector<std::string> arguments, Duration timeout) 
   const int failure = ::posix_spawnp(&pid, argv[0], &actions, nullptr, argv.data(), environ);
   ::posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
-    return Error{os_error("start", arguments[0], failure).what,
-                 "keep bobbin, bobbind and bobbin-launcher in one folder"};
+    return Error{os_error("start", arguments[0], failure).what, kKeepProgramsTogether};
   }
   theirs = Fd();
 
@@ -74,11 +73,6 @@ Result<Ended> run_starter(std::vector<std::string> arguments, Duration timeout) 
   }
   if (!in_time) return os_error("start", arguments[0], ETIMEDOUT);
   return ended;
-}
-
-std::string server_program() {
-  const auto beside = beside_this_program("bobbind");
-  return beside && ::access(beside->c_str(), X_OK) == 0 ? *beside : "bobbind";
 }
 
 // A service would escape a confinement, and BOBBIN_HOME asks for a server that stands apart.
@@ -126,6 +120,11 @@ Error failure_from(std::string said, const Home& home) {
 }
 
 }  // namespace
+
+std::string server_program() {
+  const auto beside = beside_this_program("bobbind");
+  return beside && ::access(beside->c_str(), X_OK) == 0 ? *beside : "bobbind";
+}
 
 Status start_server(const Home& home, const control::ServerFlags& flags) {
   std::vector<std::string> server{server_program(), "--on-demand", "--home=" + home.base};

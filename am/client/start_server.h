@@ -1,10 +1,18 @@
-// Starting bobbind on demand, for connection.cc.
+// Starting bobbind on demand.
 #pragma once
+
+#include <string>
 
 #include "core/config/home.h"
 #include "core/protocol/control.h"
 
 namespace bobbin::am {
+
+inline constexpr const char* kKeepProgramsTogether =
+    "keep bobbin, bobbind and bobbin-launcher in one folder, on PATH";
+
+// The bobbind beside the running program, or else its bare name, for a search of PATH.
+std::string server_program();
 
 // Returns once a server listens in `home`: this one, or another that got there first. `flags` are
 // normalized. A failure is the server's own, in its words.

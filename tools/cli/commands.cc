@@ -1,0 +1,145 @@
+#include "tools/cli/commands.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <array>
+
+#include "am/client/start_server.h"
+#include "tools/cli/print.h"
+#include "tools/cli/queries.h"
+#include "tools/cli/run/run.h"
+#include "tools/cli/server_flags.h"
+
+namespace bobbin::cli {
+namespace {
+
+using Words = std::span<const std::string>;
+
+constexpr std::string_view kExamples =
+    R"(bobbin runs many commands at once on this machine, each on cores of its own.
+
+Examples:
+  bobbin run -- gzip -9 {} ::: *.csv             a task for each file, a core for each task
+  bobbin run -c 4 -m 8G -- ./fit {} ::: a b c    four cores and 8G for each task
+  bobbin run --array 1-100 -- ./sim --seed {}    a task for each number
+  bobbin run -f commands.txt                     a task for each line
+  bobbin status                                  what runs, what waits and why
+)";
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(const Command& self, Words words);
+};
+
+// Parses a query's words with the options that `declare` adds, and answers it.
+template <class Declare>
+int query(const Command& command, Words words, int (*answer)(const Query&), Declare declare) {
+  Query query;
+  CLI::App app(fmt::format("{}.\n", command.summary), fmt::format("bobbin {}", command.name));
+  app.add_flag("--json", query.json, "Answer in JSON");
+  declare(app, query);
+  try {
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+  } catch (const CLI::CallForHelp&) {
+    return print_answer(app.help());
+  } catch (const CLI::ParseError& error) {
+    return report_error({error.what(), fmt::format("see 'bobbin {} --help'", command.name)});
+  }
+  return answer(query);
+}
+
+int run(const Command&, Words words) { return run_command(words); }
+
+int status(const Command& self, Words words) {
+  return query(self, words, show_status, [](CLI::App& app, Query& query) {
+    app.add_option("ID", query.ids, "Show this job in full")->expected(1)->allow_extra_args(false);
+    app.add_flag("-a,--all", query.all, "List every job that has ended, not only the latest");
+  });
+}
+
+int cancel(const Command& self, Words words) {
+  return query(self, words, cancel_jobs, [](CLI::App& app, Query& query) {
+    app.add_option("ID", query.ids, "The jobs, as 'bobbin status' numbers them")->required();
+  });
+}
+
+void with_server_flags(CLI::App& app, Query& query) { add_server_flags(app, query.flags); }
+int nodes(const Command& self, Words words) {
+  return query(self, words, show_nodes, with_server_flags);
+}
+int doctor(const Command& self, Words words) {
+  return query(self, words, show_doctor, with_server_flags);
+}
+
+int stop(const Command& self, Words words) {
+  return query(self, words, stop_server, [](CLI::App& app, Query& query) {
+    app.add_flag("-f,--force", query.force, "Cancel the jobs that are running");
+  });
+}
+
+int serve(const Command&, Words words) {
+  std::string program = am::server_program();
+  std::vector<char*> argv{program.data()};
+  for (const std::string& word : words) argv.push_back(const_cast<char*>(word.c_str()));
+  argv.push_back(nullptr);
+  ::execvp(argv[0], argv.data());
+  return report_error({os_error("start", program).what, am::kKeepProgramsTogether});
+}
+
+constexpr std::array<Command, 7> kCommands{{
+    {"run", "Run a command, or one for each item, and wait for them", run},
+    {"status", "List the jobs, and say why any waits", status},
+    {"cancel", "End jobs and all their tasks", cancel},
+    {"nodes", "List the virtual nodes, with what is used against what is granted", nodes},
+    {"doctor", "Say which limits are enforced here, and how to get more", doctor},
+    {"serve", "Run the server in the foreground (otherwise it starts by itself)", serve},
+    {"stop", "Stop the server (otherwise it exits when idle)", stop},
+}};
+
+std::string help() {
+  std::string text = fmt::format("{}\nUsage: bobbin COMMAND [OPTION...]\n\nCommands:\n", kExamples);
+  for (const Command& command : kCommands) {
+    text += fmt::format("  {:8}{}\n", command.name, command.summary);
+  }
+  return text +
+         "\n'bobbin COMMAND --help' lists its options; 'bobbin --version' gives the version.\n";
+}
+
+Error unknown_command(const std::string& word) {
+  std::vector<std::string_view> names{"help", "--help", "--version"};
+  for (const Command& command : kCommands) names.push_back(command.name);
+  const std::string_view nearest = nearest_word(word, names);
+  std::string remedy = fmt::format("did you mean '{}'?", nearest);
+  if (nearest.empty()) {
+    remedy = word.starts_with('-')
+                 ? "options follow the command, as in 'bobbin run -c 2 -- make'"
+                 : "put 'run --' before a program, or see 'bobbin --help' for the commands";
+  }
+  return {fmt::format("'{}' is not a command", word), remedy};
+}
+
+}  // namespace
+
+int dispatch(Words words) {
+  if (words.empty()) {
+    (void)write_all(STDERR_FILENO, help(), "standard error");
+    return kExitOwnError;
+  }
+  const std::string& first = words.front();
+  if (first == "--version") return print_answer("bobbin " BOBBIN_VERSION "\n");
+  if (first == "help" || first == "--help" || first == "-h") {
+    if (words.size() == 1 || words[1].starts_with('-')) return print_answer(help());
+    return dispatch(std::array<std::string, 2>{words[1], "--help"});
+  }
+  const auto* command = std::ranges::find(kCommands, first, &Command::name);
+  if (command == kCommands.end()) return report_error(unknown_command(first));
+  return command->run(*command, words.subspan(1));
+}
+
+}  // namespace bobbin::cli

@@ -1,0 +1,96 @@
+#include <nlohmann/json.hpp>
+
+#include "tools/cli/views.h"
+
+namespace bobbin::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// ASCII only, so that no control character reaches a terminal; what is not UTF-8 becomes U+FFFD.
+std::string dump(const Json& json) {
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
+// 4 and 0.25, not 4.0.
+Json cores(std::int64_t millicores) {
+  if (millicores % kMilli == 0) return millicores / kMilli;
+  return static_cast<double>(millicores) / kMilli;
+}
+
+Json amounts(const Resource& resource, std::span<const std::string> names = {}) {
+  Json json{{"cores", cores(resource.millicores())}, {"memory_mb", resource.memory_mb()}};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    json["resources"][names[i]] = resource[Resource::kFirstNamed + i];
+  }
+  return json;
+}
+
+Json to_json(const control::JobInfo& job) {
+  return {{"id", job.id.value},
+          {"name", job.name},
+          {"state", name(job.state)},
+          {"queue", job.queue},
+          {"uid", job.user.value},
+          {"priority", job.priority},
+          {"tasks",
+           {{"total", job.tasks.total},
+            {"succeeded", job.tasks.succeeded},
+            {"failed", job.tasks.failed},
+            {"running", job.running}}},
+          {"granted", amounts(job.granted)},
+          {"elapsed_s", std::chrono::duration<double>(job.elapsed).count()},
+          {"waits", text_or_null(explain(job.waiting))},
+          {"cause", text_or_null(job.diagnostic)}};
+}
+
+}  // namespace
+
+std::string job_json(const control::JobInfo& job) { return dump(to_json(job)); }
+
+std::string jobs_json(std::span<const control::JobInfo> jobs) {
+  Json list = Json::array();
+  for (const control::JobInfo& job : jobs) list.push_back(to_json(job));
+  return dump(list);
+}
+
+std::string nodes_json(std::span<const control::NodeStatus> nodes,
+                       std::span<const std::string> names) {
+  Json list = Json::array();
+  for (const control::NodeStatus& node : nodes) {
+    Json json{{"name", node.info.name},
+              {"state", name(node.state)},
+              {"rack", node.info.rack},
+              {"cpus", node.info.cpus},
+              {"numa", node.info.numa}};
+    json.update(amounts(node.info.capacity, names));
+    json["tasks"] = node.containers;
+    json["granted"] = amounts(node.granted, names);
+    json["used"] = amounts(Resource::of(node.used.memory_bytes / kMegabyte, node.used.millicores));
+    list.push_back(std::move(json));
+  }
+  return dump(list);
+}
+
+std::string doctor_json(const Checkup& checkup) {
+  const control::ServerInfo& server = checkup.server;
+  Json json{{"isolation", name(server.isolation)},
+            {"server_pid", server.pid},
+            {"private", checkup.confinement != Confinement::kNone},
+            {"home", server.home},
+            {"config", text_or_null(checkup.config_exists ? checkup.config_file : "")},
+            {"policy", server.policy},
+            {"nodes", server.node_count}};
+  json.update(amounts(server.capacity, server.resource_names));
+  json["warnings"] = server.warnings;
+  json["advice"] = server.advice;
+  return dump(json);
+}
+
+std::string stopped_json(pid_t server) {
+  return dump({{"stopped", server != 0}, {"server_pid", server != 0 ? Json(server) : Json()}});
+}
+
+}  // namespace bobbin::cli

@@ -1,0 +1,197 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/enum_name.h"
+#include "core/base/text.h"
+#include "core/model/units.h"
+#include "tools/cli/table.h"
+#include "tools/cli/views.h"
+
+namespace bobbin::cli {
+namespace {
+
+using control::JobInfo;
+using control::JobState;
+using control::NodeStatus;
+
+constexpr Table::Align kRight = Table::Align::kRight;
+constexpr std::size_t kEndedJobsShown = 10;  // so that the live ones stay on the screen
+constexpr std::size_t kNameCharacters = 60;  // in the list; a job's name is often its command
+
+bool has_ended(const JobInfo& job) {
+  return job.state != JobState::kWaiting && job.state != JobState::kRunning;
+}
+
+std::string memory(std::int64_t mb) { return mb == 0 ? "0" : format_bytes(mb * kMegabyte); }
+std::string cores(std::int64_t millicores) {
+  return fmt::format("{:g}", static_cast<double>(millicores) / kMilli);
+}
+
+std::string field(std::string_view label, std::string_view value) {
+  return fmt::format("{:11}{}\n", label, printable(value));
+}
+
+// "0-3,8"
+std::string ranges(std::vector<std::uint32_t> numbers) {
+  std::ranges::sort(numbers);
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    text += fmt::format("{}{}", text.empty() ? "" : ",", numbers[first]);
+    if (last > first) text += fmt::format("-{}", numbers[last]);
+  }
+  return text;
+}
+
+std::string short_name(const JobInfo& job) {
+  const std::string whole = printable(job.name);
+  const std::string start = fmt::format("{:.{}}", whole, kNameCharacters);
+  return start == whole ? whole : start + "...";
+}
+
+// Nearly every running sweep has tasks in line, which is no news.
+std::string note_on(const JobInfo& job) {
+  const bool stuck = job.running == 0 || job.waiting == WaitReason::kStalled;
+  if (has_ended(job) || !stuck || job.waiting == WaitReason::kNone) return job.diagnostic;
+  return fmt::format("waits: {}", explain(job.waiting));
+}
+
+std::vector<std::string> node_cells(const NodeStatus& node, std::string_view state,
+                                    std::size_t named) {
+  const Resource& capacity = node.info.capacity;
+  const std::int64_t used_mb = (node.used.memory_bytes + kMegabyte - 1) / kMegabyte;
+  std::vector<std::string> cells{
+      node.info.name,
+      std::string(state),
+      ranges(node.info.cpus),
+      ranges(node.info.numa),
+      std::to_string(node.containers),
+      fmt::format("{:.1f} / {} / {}", static_cast<double>(node.used.millicores) / kMilli,
+                  cores(node.granted.millicores()), cores(capacity.millicores())),
+      fmt::format("{} / {} / {}", memory(used_mb), memory(node.granted.memory_mb()),
+                  memory(capacity.memory_mb()))};
+  for (std::size_t kind = Resource::kFirstNamed; kind < Resource::kFirstNamed + named; ++kind) {
+    cells.push_back(fmt::format("{} / {}", node.granted[kind], capacity[kind]));
+  }
+  return cells;
+}
+
+std::string_view meaning(IsolationLevel level) {
+  return enum_name(level, {"the kernel enforces each task's limits",
+                           "tasks are pinned, and killed whole; memory is polled",
+                           "tasks are pinned, and followed by ancestry; memory is polled"});
+}
+
+std::string machine_text(const control::ServerInfo& server) {
+  std::string text = fmt::format(
+      "{} and {} in {} node{}", format_cores(server.capacity.millicores()),
+      memory(server.capacity.memory_mb()), server.node_count, server.node_count == 1 ? "" : "s");
+  if (!server.flags.carve.empty()) text += fmt::format(", carved by {}", server.flags.carve);
+  if (!server.flags.topology.empty()) text += fmt::format(", from '{}'", server.flags.topology);
+  return text;
+}
+
+}  // namespace
+
+std::string jobs_text(std::span<const JobInfo> jobs, bool all) {
+  if (jobs.empty()) return "";
+  const auto ended = static_cast<std::size_t>(std::ranges::count_if(jobs, has_ended));
+  const std::size_t hidden = all ? 0 : ended - std::min(ended, kEndedJobsShown);
+  Table table({{"JOB", kRight},
+               {"STATE"},
+               {"QUEUE"},
+               {"DONE", kRight},
+               {"FAILED", kRight},
+               {"RUNNING", kRight},
+               {"TIME", kRight},
+               {"NAME"}});
+  std::size_t skipped = 0;
+  for (const JobInfo& job : jobs) {
+    if (has_ended(job) && skipped++ < hidden) continue;
+    table.add({std::to_string(job.id.value), std::string(name(job.state)), job.queue,
+               fmt::format("{}/{}", job.tasks.succeeded + job.tasks.failed, job.tasks.total),
+               std::to_string(job.tasks.failed), std::to_string(job.running),
+               format_duration(job.elapsed), short_name(job)},
+              note_on(job));
+  }
+  return table.text() + (hidden == 0 ? "" : fmt::format("({} more with --all)\n", hidden));
+}
+
+std::string job_text(const JobInfo& job) {
+  std::string text =
+      field("job", std::to_string(job.id.value)) + field("name", job.name) +
+      field("state", fmt::format("{}, {} {}", name(job.state), has_ended(job) ? "after" : "for",
+                                 format_duration(job.elapsed))) +
+      field("queue", fmt::format("{}, priority {}", job.queue, job.priority)) +
+      field("tasks", fmt::format("{} in all: {} succeeded, {} failed, {} running", job.tasks.total,
+                                 job.tasks.succeeded, job.tasks.failed, job.running));
+  if (job.running > 0) {
+    const std::int64_t mb = job.granted.memory_mb();
+    text += field("granted",
+                  format_cores(job.granted.millicores()) + (mb == 0 ? "" : ", " + memory(mb)));
+  }
+  if (!has_ended(job) && job.waiting != WaitReason::kNone) {
+    text += field("waits", explain(job.waiting));
+  }
+  if (!job.diagnostic.empty()) text += field("cause", job.diagnostic);
+  return text;
+}
+
+std::string cancelled_text(std::span<const JobInfo> jobs) {
+  std::string text;
+  for (const JobInfo& job : jobs) {
+    const bool cancelled = job.state == JobState::kCancelled;
+    text += fmt::format("job {} {} {}\n", job.id.value, cancelled ? "is" : "had already",
+                        name(job.state));
+  }
+  return text;
+}
+
+std::string nodes_text(std::span<const NodeStatus> nodes, std::span<const std::string> names) {
+  std::vector<Table::Column> columns{{"NODE"},
+                                     {"STATE"},
+                                     {"CPUS"},
+                                     {"NUMA"},
+                                     {"TASKS", kRight},
+                                     {"CORES used/granted/all", kRight},
+                                     {"MEMORY used/granted/all", kRight}};
+  for (const std::string& resource : names) columns.push_back({resource + " granted/all", kRight});
+  Table table(std::move(columns));
+  NodeStatus total{.info = {.name = "total"}};
+  for (const NodeStatus& node : nodes) {
+    table.add(node_cells(node, name(node.state), names.size()));
+    total.info.capacity += node.info.capacity;
+    total.granted += node.granted;
+    total.used.memory_bytes += node.used.memory_bytes;
+    total.used.millicores += node.used.millicores;
+  }
+  if (nodes.size() > 1) {
+    std::vector<std::string> cells = node_cells(total, "", names.size());
+    cells[4].clear();  // no sum of tasks: one that spans nodes is on each of them
+    table.add(std::move(cells));
+  }
+  return table.text();
+}
+
+std::string doctor_text(const Checkup& checkup) {
+  const control::ServerInfo& server = checkup.server;
+  const std::string scope = checkup.confinement == Confinement::kNone
+                                ? ""
+                                : fmt::format(", private to {}", describe(checkup.confinement));
+  std::string text =
+      field("isolation", fmt::format("{}: {}", name(server.isolation), meaning(server.isolation))) +
+      field("machine", machine_text(server)) + field("policy", server.policy) +
+      field("server", fmt::format("pid {}{}", server.pid, scope)) + field("home", server.home) +
+      field("config", checkup.config_file + (checkup.config_exists ? "" : " (absent: defaults)"));
+  const auto list = [&](std::string_view heading, const std::vector<std::string>& sentences) {
+    if (!sentences.empty()) text += fmt::format("\n{}:\n", heading);
+    for (const std::string& sentence : sentences)
+      text += fmt::format("- {}\n", printable(sentence));
+  };
+  list("Warnings", server.warnings);
+  list("For stronger isolation", server.advice);
+  return text;
+}
+
+}  // namespace bobbin::cli
