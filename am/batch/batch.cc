@@ -1,0 +1,286 @@
+#include "am/batch/batch.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace bobbin::batch {
+namespace {
+
+// Tasks made ahead of their start, beyond those left with the server. The least lets small tasks
+// pass a run of large ones; the most, and the bytes, bound this process's memory.
+constexpr std::uint64_t kLeastLookAhead = 256;
+constexpr std::uint64_t kMostLookAhead = 4096;
+constexpr std::size_t kLookAheadBytes = 8 << 20;
+// One more task may cross that line, and retries come on top. Enqueuing pauses if they double it.
+static_assert(2 * kLookAheadBytes <= am::kMaxQueuedBytes);
+
+// Sooner than anyone could tell from `bobbin status`.
+constexpr Duration kProgressInterval = std::chrono::milliseconds(50);
+
+constexpr int kCannotRun = 126;
+constexpr int kInterrupted = 128 + SIGINT;
+
+std::size_t bytes_of(const Task& task) {
+  std::size_t bytes = task.item.size();
+  for (const std::string& argument : task.arguments) bytes += sizeof(std::string) + argument.size();
+  return bytes;
+}
+
+}  // namespace
+
+void Batch::hear(const am::FromServer& message) {
+  std::visit([this](const auto& news) { this->on(news); }, message);
+}
+
+void Batch::on(const am::Granted& granted) {
+  Lane& lane = lanes_.at(granted.ask.value);
+  ++lane.grants;
+  if (phase_ >= Phase::kFinishing) return;  // the server takes it back
+  // A grant that crossed an Enqueue goes back too: a later task would otherwise jump the queue.
+  if (!lane.queued.empty() || startable(lane) == 0) {
+    outbox_.emplace_back(am::Release{granted.container});
+    return;
+  }
+  starting_[granted.container] = lane.ready.front();
+  outbox_.emplace_back(am::Start{granted.container, take_launch(lane)});
+}
+
+void Batch::on(const am::Started& started) {
+  if (started.drawn) {
+    Lane& lane = lanes_.at(started.ask.value);
+    BOBBIN_CHECK(!lane.queued.empty() && lane.queued.front() == started.task.key);
+    lane.queued.pop_front();
+    ++lane.grants;
+  } else {
+    starting_.erase(started.container);
+  }
+  Live& live = live_.at(started.task.key);
+  live.running = true;
+  waiting_bytes_ -= live.bytes;
+  ++counts_.running;
+}
+
+void Batch::on(const am::Completed& completed) {
+  if (completed.task.key == TaskKey{}) {
+    if (auto unstarted = starting_.extract(completed.container)) {
+      make_ready(unstarted.mapped(), live_.at(unstarted.mapped()));
+    }
+    return;
+  }
+  const auto entry = live_.find(completed.task.key);
+  BOBBIN_CHECK(entry != live_.end() && entry->second.running);
+  Live& live = entry->second;
+  live.running = false;
+  --counts_.running;
+  pace_.note_exit(completed.exit.wall_time);
+
+  const Verdict verdict = judge(live, completed.exit);
+  record({completed.task, verdict, completed.exit, live.task.item, live.task.request,
+          live.task.time_limit});
+  if (verdict == Verdict::kRunsAgain) {
+    ++live.try_number;
+    waiting_bytes_ += live.bytes;
+    make_ready(entry->first, live);
+    return;
+  }
+  if (Lane& lane = lanes_[live.lane.value]; --lane.tasks == 0) {
+    lane_of_.erase({lane.request.size.amounts, lane.request.elastic});
+    free_lanes_.push_back(live.lane);
+  }
+  live_.erase(entry);
+}
+
+void Batch::on(const am::Refused& refused) {
+  refusal_ = refused.why;
+  finish(am::Outcome::kFailed);
+}
+
+void Batch::on(const am::Ending& ending) {
+  ending_ = ending.why;
+  send_progress();
+  phase_ = Phase::kFinishing;
+}
+
+void Batch::on(const am::Finished& /*finished*/) { phase_ = Phase::kFinished; }
+
+Verdict Batch::judge(Live& live, const TaskExit& exit) {
+  if (exit.succeeded()) return Verdict::kSucceeded;
+  if (exit.reason == EndReason::kStopped) return Verdict::kStopped;
+  const bool blameless = exit.reason == EndReason::kLost || exit.reason == EndReason::kPreempted;
+  if (phase_ != Phase::kRunning) return blameless ? Verdict::kStopped : Verdict::kFailed;
+  if (rules_.interactive && exit.exit_code == kInterrupted) return Verdict::kFailed;
+  const bool again = blameless ? live.reruns++ < kMaxReruns : live.retries++ < rules_.retries;
+  return again ? Verdict::kRunsAgain : Verdict::kFailed;
+}
+
+void Batch::record(EndedTry ended) {
+  const Verdict verdict = ended.verdict;
+  last_ended_ = std::max(last_ended_, ended.id.key);
+  ended_.push_back(std::move(ended));
+  if (verdict == Verdict::kSucceeded) ++counts_.succeeded;
+  if (verdict == Verdict::kStopped) ++counts_.stopped;
+  if (verdict != Verdict::kFailed) return;
+  ++counts_.failed;
+  if (rules_.halt == Halt::kNever || phase_ != Phase::kRunning) return;
+  halted_ = true;
+  phase_ = Phase::kDraining;
+  if (rules_.halt == Halt::kNow) finish(am::Outcome::kFailed);
+}
+
+Wait Batch::step(Instant now) {
+  pace_.advance(now);
+  const bool more_at_hand = phase_ == Phase::kRunning && look_ahead();
+  const bool done = phase_ == Phase::kRunning ? live_.empty() && source_.exhausted()
+                                              : counts_.running == 0 && starting_.empty();
+  if (done) {
+    const bool all_well = counts_.succeeded == source_.known();
+    finish(all_well     ? am::Outcome::kSucceeded
+           : signalled_ ? am::Outcome::kCancelled
+                        : am::Outcome::kFailed);
+  }
+  if (phase_ >= Phase::kFinishing) return {};
+
+  enqueue();
+  update_asks();
+  const Instant next_report = report_progress(now);
+  if (more_at_hand) return {.until = now};
+  const Duration doze = lanes_.size() == 1 ? pace_.doze(lanes_[0].queued.size()) : Duration{};
+  return doze > Duration{} ? Wait{now + doze, true} : Wait{next_report};
+}
+
+// Returns whether it left off only to let the host deal with tasks that failed on the spot.
+bool Batch::look_ahead() {
+  const std::size_t window = pace_.window();
+  while (live_.size() - counts_.running <
+             window + std::clamp(2 * at_once_, kLeastLookAhead, kMostLookAhead) &&
+         waiting_bytes_ < kLookAheadBytes && lane_of_.size() < am::kMaxAsks &&
+         phase_ == Phase::kRunning) {
+    auto task = source_.next();
+    if (!task) break;
+    const TaskKey key{++last_taken_.value};
+    if (task->fault) {
+      record({.id = {key},
+              .verdict = Verdict::kFailed,
+              .exit = {.reason = EndReason::kLaunchFailed,
+                       .exit_code = kCannotRun,
+                       .detail = task->fault->text()},
+              .item = std::move(task->item)});
+      if (ended_.size() >= kMostLookAhead) return true;
+      continue;
+    }
+    if (at_once_ == 0) at_once_ = tasks_at_once(task->request, rules_.capacity, rules_.max_running);
+    const AskId lane = lane_for(task->request);
+    const std::size_t bytes = bytes_of(*task);
+    live_.emplace_hint(live_.end(), key, Live{std::move(*task), lane, bytes});
+    waiting_bytes_ += bytes;
+    ++lanes_[lane.value].tasks;
+    lanes_[lane.value].ready.push_back(key);
+  }
+  return false;
+}
+
+AskId Batch::lane_for(const Request& request) {
+  const auto [entry, is_new] = lane_of_.try_emplace({request.size.amounts, request.elastic});
+  if (!is_new) return entry->second;
+  if (free_lanes_.empty()) {
+    free_lanes_.push_back({static_cast<std::uint32_t>(lanes_.size())});
+    lanes_.emplace_back().ask.id = free_lanes_.back();
+  }
+  entry->second = free_lanes_.back();
+  free_lanes_.pop_back();
+  lanes_[entry->second.value].request = request;
+  return entry->second;
+}
+
+void Batch::make_ready(TaskKey key, const Live& live) {
+  auto& ready = lanes_[live.lane.value].ready;
+  ready.insert(std::ranges::lower_bound(ready, key), key);
+}
+
+std::size_t Batch::startable(const Lane& lane) const {
+  if (phase_ != Phase::kRunning) return 0;
+  if (!held_) return lane.ready.size();
+  return std::ranges::upper_bound(lane.ready, last_ended_) - lane.ready.begin();
+}
+
+Launch Batch::take_launch(Lane& lane) {
+  const TaskKey key = lane.ready.front();
+  lane.ready.pop_front();
+  const Live& live = live_.at(key);
+  return {{key, live.try_number}, live.task.arguments, live.task.time_limit};
+}
+
+// Not with --halt, since a launch cannot be taken back; nor with several sizes, since the server
+// would drain one lane's queue ahead of the earlier tasks in another.
+void Batch::enqueue() {
+  if (rules_.halt != Halt::kNever || lanes_.size() != 1) return;
+  if (waiting_bytes_ > 2 * kLookAheadBytes) return;
+  Lane& lane = lanes_[0];
+  std::size_t depth = pace_.window();
+  if (std::exchange(first_wave_, false)) depth = std::min(at_once_, am::kMaxQueuedLaunches);
+  for (std::size_t left = startable(lane); left > 0 && lane.queued.size() < depth; --left) {
+    lane.queued.push_back(lane.ready.front());
+    outbox_.emplace_back(am::Enqueue{lane.ask.id, take_launch(lane)});
+  }
+}
+
+void Batch::update_asks() {
+  constexpr std::uint64_t kLastPriority = std::numeric_limits<std::int32_t>::max();
+  for (Lane& lane : lanes_) {
+    const std::uint64_t total = lane.grants + lane.queued.size() + startable(lane);
+    std::int32_t priority = lane.ask.priority;
+    // The lane with the earliest task goes first, so that tasks start in about their order.
+    if (const auto& next = lane.queued.empty() ? lane.ready : lane.queued;
+        lanes_.size() > 1 && !next.empty()) {
+      priority = static_cast<std::int32_t>(std::min(next.front().value, kLastPriority));
+    }
+    if (total == lane.ask.total && priority == lane.ask.priority) continue;
+    lane.ask = {lane.ask.id, lane.request.size, lane.request.elastic, priority, total};
+    outbox_.emplace_back(lane.ask);
+  }
+}
+
+// Returns when a change that must wait can be sent.
+Instant Batch::report_progress(Instant now) {
+  const am::Progress progress{source_.known(), counts_.succeeded, counts_.failed};
+  if (progress.fields() == std::as_const(reported_).fields()) return kNever;
+  if (now < next_report_) return next_report_;
+  send_progress();
+  next_report_ = now + kProgressInterval;
+  return kNever;
+}
+
+void Batch::send_progress() {
+  reported_ = {source_.known(), counts_.succeeded, counts_.failed};
+  outbox_.emplace_back(reported_);
+}
+
+void Batch::forward(int signal) {
+  if (phase_ >= Phase::kFinishing) return;
+  if (counts_.running == 0) return cancel();
+  signalled_ = true;
+  phase_ = Phase::kDraining;
+  for (const auto& [key, live] : live_) {
+    if (live.running) outbox_.emplace_back(am::Stop{key, signal});
+  }
+}
+
+void Batch::finish(am::Outcome outcome) {
+  if (phase_ >= Phase::kFinishing) return;
+  send_progress();
+  outbox_.emplace_back(am::Finish{outcome});
+  phase_ = Phase::kFinishing;
+}
+
+Counts Batch::counts() const {
+  Counts counts = counts_;
+  counts.total = source_.known();
+  return counts;
+}
+
+TaskKey Batch::first_unended() const {
+  return live_.empty() ? TaskKey{last_taken_.value + 1} : live_.begin()->first;
+}
+
+}  // namespace bobbin::batch

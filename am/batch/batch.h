@@ -1,0 +1,166 @@
+// The batch AM: runs each task of a source once, with retries. A state machine without I/O, for one
+// thread. Its host passes in the server's messages, calls step(), sends the outbox, deals with the
+// tries that have ended, and waits as step() said, until finished().
+//
+// It holds only the tasks that run and a bounded look-ahead, in one lane for each size. A lane's
+// ask always totals its grants so far plus its tasks that may start, which is all that it takes to
+// make up for a grant that was released or lost.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "am/batch/pace.h"
+#include "am/batch/task.h"
+#include "core/protocol/am.h"
+
+namespace bobbin::batch {
+
+// Runs of one task that may be lost through no fault of its own. Past this it fails, since it may
+// be what brings its launcher down.
+inline constexpr std::uint32_t kMaxReruns = 5;
+
+// After a task has failed for good.
+enum class Halt : std::uint8_t { kNever, kSoon, kNow };
+
+struct Rules {
+  Resource capacity;
+  std::uint32_t max_running = 0;
+  std::uint32_t retries = 0;
+  Halt halt = Halt::kNever;
+  // The task reads the user's keys, so an end by Ctrl-C is not retried.
+  bool interactive = false;
+};
+
+enum class Verdict : std::uint8_t { kSucceeded, kFailed, kStopped, kRunsAgain };
+
+struct EndedTry {
+  TaskTry id;
+  Verdict verdict = Verdict::kSucceeded;
+  TaskExit exit;
+  std::string item;
+  Request request;
+  Duration time_limit{};
+};
+
+struct Counts {
+  std::uint64_t total = 0;  // known so far
+  std::uint64_t succeeded = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t stopped = 0;
+  std::uint64_t running = 0;
+};
+
+// When to call step() again.
+struct Wait {
+  Instant until = kNever;
+  bool doze = false;  // messages can wait until then too
+};
+
+class Batch {
+ public:
+  Batch(TaskSource& source, const Rules& rules) : source_(source), rules_(rules) {}
+
+  void hear(const am::FromServer& message);
+  Wait step(Instant now);
+
+  // While held, only tasks that precede one that has ended may start: output that waits for its
+  // turn could otherwise wait for ever.
+  void hold(bool held) { held_ = held; }
+  // Stops the running tasks and ends the job.
+  void cancel() { finish(am::Outcome::kCancelled); }
+  // Sends a signal to the running tasks, and starts no more.
+  void forward(int signal);
+
+  // The host empties these two.
+  std::vector<am::ToServer>& outbox() { return outbox_; }
+  std::vector<EndedTry>& ended() { return ended_; }
+
+  [[nodiscard]] Counts counts() const;
+  // Every task before this one has ended for good.
+  [[nodiscard]] TaskKey first_unended() const;
+  // Whether a failure kept tasks from starting or stopped them.
+  [[nodiscard]] bool halted() const { return halted_; }
+  // Why the server ended the job, or refused one of its sizes.
+  [[nodiscard]] const std::optional<std::string>& ended_by_server() const { return ending_; }
+  [[nodiscard]] const std::optional<std::string>& refusal() const { return refusal_; }
+  [[nodiscard]] bool finished() const { return phase_ == Phase::kFinished; }
+
+ private:
+  enum class Phase : std::uint8_t { kRunning, kDraining, kFinishing, kFinished };
+  using Size = std::pair<decltype(Resource::amounts), bool>;
+
+  struct Live {
+    Task task;
+    AskId lane;
+    std::size_t bytes = 0;
+    std::uint64_t try_number = 1;
+    std::uint32_t retries = 0;
+    std::uint32_t reruns = 0;
+    bool running = false;
+  };
+
+  struct Lane {
+    am::Ask ask;                 // as last sent
+    Request request;             // of its tasks
+    std::deque<TaskKey> ready;   // in order
+    std::deque<TaskKey> queued;  // at the server
+    std::uint64_t grants = 0;    // heard of, ever
+    std::size_t tasks = 0;       // at zero, another size may have it
+  };
+
+  void on(const am::Granted& granted);
+  void on(const am::Started& started);
+  void on(const am::Completed& completed);
+  void on(const am::Refused& refused);
+  void on(const am::Ending& ending);
+  void on(const am::Finished& finished);
+
+  bool look_ahead();
+  AskId lane_for(const Request& request);
+  void make_ready(TaskKey key, const Live& live);
+  [[nodiscard]] std::size_t startable(const Lane& lane) const;
+  Launch take_launch(Lane& lane);
+  void enqueue();
+  void update_asks();
+  Verdict judge(Live& live, const TaskExit& exit);
+  void record(EndedTry ended);
+  Instant report_progress(Instant now);
+  void send_progress();
+  void finish(am::Outcome outcome);
+
+  TaskSource& source_;
+  Rules rules_;
+  Phase phase_ = Phase::kRunning;
+  Pace pace_;
+  Counts counts_;
+
+  std::map<TaskKey, Live> live_;
+  std::vector<Lane> lanes_;
+  std::map<Size, AskId> lane_of_;
+  std::vector<AskId> free_lanes_;
+  std::unordered_map<ContainerId, TaskKey> starting_;  // Start sent, Started not yet heard
+  std::size_t waiting_bytes_ = 0;                      // of live tasks that do not run
+  std::uint64_t at_once_ = 0;                          // going by the first task
+  TaskKey last_taken_;
+  TaskKey last_ended_;  // the highest
+
+  bool first_wave_ = true;
+  bool held_ = false;
+  bool halted_ = false;
+  bool signalled_ = false;
+  std::optional<std::string> ending_;
+  std::optional<std::string> refusal_;
+  am::Progress reported_;
+  Instant next_report_{};
+
+  std::vector<am::ToServer> outbox_;
+  std::vector<EndedTry> ended_;
+};
+
+}  // namespace bobbin::batch

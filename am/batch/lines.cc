@@ -1,0 +1,54 @@
+#include "am/batch/lines.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace bobbin::batch {
+
+Status LineSplitter::feed(std::string_view bytes, const Sink& sink) {
+  if (bytes.empty()) end_line(sink);
+  while (!bytes.empty()) {
+    const auto* end = std::ranges::find_if(bytes, [](char c) { return c == '\n' || c == '\r'; });
+    line_.append(bytes.begin(), end);
+    BOBBIN_TRY(check_line());
+    if (end == bytes.end()) break;
+    const bool completes_crlf = after_cr_ && *end == '\n' && line_.empty();
+    if (!completes_crlf) end_line(sink);
+    after_cr_ = *end == '\r';
+    bytes = {end + 1, bytes.end()};
+  }
+  return {};
+}
+
+Status LineSplitter::check_line() const {
+  if (number_ == 1 && (line_.starts_with("\xFF\xFE") || line_.starts_with("\xFE\xFF"))) {
+    return Error{fmt::format("{} is UTF-16 text", name_),
+                 "save it as UTF-8, or convert it with 'iconv -f UTF-16 -t UTF-8'"};
+  }
+  if (line_.find('\0') != std::string::npos) {
+    return Error{fmt::format("line {} of {} holds a NUL byte, as UTF-16 text, binary files and "
+                             "the output of 'find -print0' do",
+                             number_, name_),
+                 "give UTF-8 text with one entry a line"};
+  }
+  if (line_.size() > kMaxLineBytes) {
+    return Error{fmt::format("line {} of {} is longer than 128K, the most that an argument holds",
+                             number_, name_),
+                 "give one entry a line, and pass large data in files"};
+  }
+  return {};
+}
+
+void LineSplitter::end_line(const Sink& sink) {
+  // On any line, since lists that were joined with cat keep their marks.
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string_view line = line_;
+  while (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  const std::size_t first = line.find_first_not_of(" \t");
+  if (first != std::string_view::npos && !(skip_comments_ && line[first] == '#')) sink(line);
+  line_.clear();
+  ++number_;
+}
+
+}  // namespace bobbin::batch

@@ -1,0 +1,40 @@
+// Cuts a list into lines as its bytes arrive, so that a list saved with CRLF, a byte order mark,
+// blank lines or no last newline gives the same lines as a clean one.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/base/result.h"
+
+namespace bobbin::batch {
+
+// The kernel passes no longer argument to a program. It also bounds what we hold of a file that is
+// no list.
+inline constexpr std::size_t kMaxLineBytes = (128 << 10) - 1;
+
+class LineSplitter {
+ public:
+  using Sink = std::function<void(std::string_view line)>;
+
+  // `name` is for errors. With `skip_comments`, lines that start with # are dropped too.
+  LineSplitter(std::string name, bool skip_comments)
+      : name_(std::move(name)), skip_comments_(skip_comments) {}
+
+  // Passes on each line that `bytes` completes. No bytes means the end of the list.
+  Status feed(std::string_view bytes, const Sink& sink);
+
+ private:
+  [[nodiscard]] Status check_line() const;
+  void end_line(const Sink& sink);
+
+  std::string name_;
+  bool skip_comments_;
+  std::string line_;
+  std::uint64_t number_ = 1;
+  bool after_cr_ = false;
+};
+
+}  // namespace bobbin::batch

@@ -1,0 +1,43 @@
+// A job's tasks in order, each made from the recipe and its items only when it is wanted.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "am/batch/items.h"
+#include "am/batch/recipe.h"
+#include "am/batch/task.h"
+
+namespace bobbin::batch {
+
+class Plan final : public TaskSource {
+ public:
+  static Result<Plan> make(Recipe recipe, Items items);
+
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const Items& items() const { return items_; }
+  Items& items() { return items_; }
+  // A command with no source of items.
+  [[nodiscard]] bool lone() const { return items_.sources().empty(); }
+
+  void set_machine(Machine machine) { machine_ = std::move(machine); }
+  // The first fault among the tasks whose items have arrived, so that a job with a bad item is
+  // refused before any of it runs. For use before next().
+  [[nodiscard]] Status check() const;
+  // A task that next() has not yet given, counting from 0.
+  [[nodiscard]] Task peek(std::uint64_t index) const;
+
+  std::optional<Task> next() override;
+  [[nodiscard]] bool exhausted() const override;
+  [[nodiscard]] std::uint64_t known() const override;
+
+ private:
+  Plan(Recipe recipe, Items items) : recipe_(std::move(recipe)), items_(std::move(items)) {}
+
+  Recipe recipe_;
+  Items items_;
+  std::optional<Machine> machine_;
+  std::uint64_t next_ = 0;
+};
+
+}  // namespace bobbin::batch

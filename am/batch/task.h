@@ -1,0 +1,39 @@
+// A task as the batch AM sees it, and the seam through which tasks reach it one at a time.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "core/base/result.h"
+#include "core/model/demand.h"
+
+namespace bobbin::batch {
+
+struct Task {
+  std::string item;  // its items, parted by spaces, or its line of a command file
+  std::vector<std::string> arguments;
+  Request request;
+  Duration time_limit{};
+  std::optional<Error> fault;  // why it cannot run, such as an item that is no size
+};
+
+class TaskSource {
+ public:
+  virtual ~TaskSource() = default;
+
+  // The next task, unless there is none at the moment.
+  virtual std::optional<Task> next() = 0;
+  // Whether next() will never give another.
+  [[nodiscard]] virtual bool exhausted() const = 0;
+  // How many tasks there are in all, as far as is known.
+  [[nodiscard]] virtual std::uint64_t known() const = 0;
+};
+
+// How many tasks of one size an idle machine runs at once. Zero for `max_running` is no limit.
+std::uint64_t tasks_at_once(const Request& request, const Resource& capacity,
+                            std::uint32_t max_running);
+
+}  // namespace bobbin::batch
