@@ -1,0 +1,143 @@
+#include "am/client/master.h"
+
+#include <algorithm>
+
+#include "core/base/overloaded.h"
+#include "core/base/spin.h"
+#include "core/channel/channel.h"
+
+namespace bobbin::am {
+
+struct Master::State {
+  control::ServerInfo server;
+  control::Accepted accepted;
+  Channel channel;
+  std::vector<std::uint64_t> granted;  // by ask: how many grants the caller has been handed
+  std::vector<FromServer> news;
+  std::vector<pollfd> polled;
+  bool drained = true;  // receive() has nothing left of what the channel has copied
+  bool server_gone = false;
+  bool finished = false;
+
+  void count_grant(AskId ask) {
+    if (ask.value >= kMaxAsks) return;
+    if (ask.value >= granted.size()) granted.resize(ask.value + 1);
+    ++granted[ask.value];
+  }
+
+  // Whether a message came while it spun.
+  bool spin(Instant deadline) const {
+    if (!channel.may_spin()) return false;
+    for (const Instant end = std::min(deadline, now() + kChannelSpin); now() < end; relax()) {
+      if (channel.readable()) return true;
+    }
+    return false;
+  }
+};
+
+Master::Master(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Master::Master(Master&&) noexcept = default;
+Master& Master::operator=(Master&&) noexcept = default;
+Master::~Master() = default;
+
+Result<Master> Master::register_job(Connection connection, const control::Submit& job,
+                                    std::vector<Fd> streams) {
+  auto accepted = BOBBIN_TRY(connection.call<control::Accepted>(job, std::move(streams)));
+  const auto memory = BOBBIN_TRY(connection.socket().take_fds(1));
+  Channel channel = BOBBIN_TRY(
+      Channel::attach(Channel::End::kMaster, memory[0], std::move(connection.socket()).release()));
+  return Master(
+      std::make_unique<State>(State{connection.server(), std::move(accepted), std::move(channel)}));
+}
+
+AppId Master::id() const { return state_->accepted.job; }
+const control::ServerInfo& Master::server() const { return state_->server; }
+const std::string& Master::output_dir() const { return state_->accepted.output_dir; }
+
+void Master::ask(AskId id, const Request& request, std::uint64_t count, std::int32_t priority) {
+  const std::uint64_t granted = id.value < state_->granted.size() ? state_->granted[id.value] : 0;
+  send(Ask{id, request.size, request.elastic, priority, granted + count});
+}
+
+void Master::send(const ToServer& message) { state_->channel.send(message); }
+
+Status Master::flush() { return state_->channel.flush(); }
+
+Result<std::optional<FromServer>> Master::receive() {
+  State& state = *state_;
+  auto message = BOBBIN_TRY(state.channel.receive<FromServer>());
+  if (!message && BOBBIN_TRY(state.channel.fill())) {
+    message = BOBBIN_TRY(state.channel.receive<FromServer>());
+  }
+  state.drained = !message;
+  if (!message) {
+    if (!state.server_gone || state.finished) return message;
+    return Error{"the server has gone, and its tasks with it",
+                 "see server.log in " + state.server.home, ECONNRESET};
+  }
+  std::visit(Overloaded{
+                 [&](const Granted& granted) { state.count_grant(granted.ask); },
+                 [&](const Started& started) {
+                   if (started.drawn) state.count_grant(started.ask);
+                 },
+                 [&](const Finished&) { state.finished = true; },
+                 [](const auto&) {},
+             },
+             *message);
+  return message;
+}
+
+Status Master::wait(Instant deadline, std::span<pollfd> others, bool doze) {
+  State& state = *state_;
+  BOBBIN_TRY(flush());
+  for (pollfd& other : others) other.revents = 0;
+  const bool listening = !doze && !state.finished;
+  if (state.server_gone && !state.finished) return {};  // receive() tells
+  if (listening && (!state.drained || state.spin(deadline) || !state.channel.prepare_to_sleep())) {
+    deadline = Instant::min();
+  }
+  if (deadline != Instant::min() || !others.empty()) {
+    state.polled.assign(others.begin(), others.end());
+    state.polled.push_back({state.server_gone ? -1 : state.channel.doorbell(), POLLIN});
+    const Instant start = now();
+    const std::int64_t left = deadline > start ? (deadline - start).count() : 0;
+    const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
+    if (::ppoll(state.polled.data(), state.polled.size(), deadline == kNever ? nullptr : &timeout,
+                nullptr) < 0 &&
+        errno != EINTR) {
+      return os_error("wait for the server");
+    }
+    std::copy_n(state.polled.begin(), others.size(), others.begin());
+    if (state.polled.back().revents != 0 && !state.channel.answer_doorbell()) {
+      state.server_gone = true;
+    }
+  }
+  state.channel.wake();
+  return {};
+}
+
+Result<std::span<const FromServer>> Master::allocate(Instant deadline) {
+  std::vector<FromServer>& news = state_->news;
+  news.clear();
+  while (true) {
+    BOBBIN_TRY(flush());
+    while (true) {
+      auto message = receive();
+      if (!message && news.empty()) return message.error();  // else the next call reports it
+      if (!message || !*message) break;
+      news.push_back(std::move(**message));
+    }
+    if (!news.empty() || state_->finished || now() >= deadline) {
+      return std::span<const FromServer>(news);
+    }
+    BOBBIN_TRY(wait(deadline));
+  }
+}
+
+Status Master::finish(Outcome outcome) {
+  send(Finish{outcome});
+  while (!state_->finished) BOBBIN_TRY(allocate());
+  return {};
+}
+
+}  // namespace bobbin::am

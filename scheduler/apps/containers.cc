@@ -1,0 +1,109 @@
+// The ResourceManager's handling of containers, from their grant to their end.
+#include "scheduler/apps/resource_manager.h"
+
+namespace bobbin {
+
+ResourceManager::Application& ResourceManager::owner(const Container& container) {
+  return static_cast<Application&>(container.ask->app());
+}
+
+// The container, if it has been granted and `app` holds it.
+ResourceManager::Container* ResourceManager::find(AppId app, ContainerId id) {
+  Container* container = engine_.find(id);
+  if (container == nullptr || container->state == ContainerState::kReserved) return nullptr;
+  return owner(*container).app_id() == app ? container : nullptr;
+}
+
+void ResourceManager::on(const event::AcquireContainer& acquire) {
+  Container* container = find(acquire.app, acquire.container);
+  if (container == nullptr) return;
+  if (!kContainerLife.step(container->state, ContainerEvent::kAcquire)) return;
+  container->expires = now_ + timeouts_.container;
+  wake_by(container->expires);
+}
+
+void ResourceManager::on(const event::StartContainer& start) {
+  if (Container* container = find(start.app, start.container)) launch(*container);
+}
+
+void ResourceManager::launch(Container& container) {
+  kContainerLife.step(container.state, ContainerEvent::kAcquire);
+  if (!kContainerLife.step(container.state, ContainerEvent::kLaunch)) return;
+  Port& port = *nodes_[container.node.value].port;
+  container.for_each_part([&](NodeId id, const Resource& reserved) {
+    Node& node = nodes_[id.value];
+    if (node.running++ == 0) {  // an idle node owed no report
+      node.last_heard = now_;
+      wake_by(now_ + timeouts_.node);
+    }
+    notify(port, notice::LaunchPart{id, reserved});
+  });
+  const Demand& demand = container.shape->demand;
+  notify(port, notice::LaunchContainer{owner(container).app_id(), container.id, demand.limit,
+                                       demand.charged.memory_mb()});
+}
+
+void ResourceManager::on(const event::ReleaseContainer& release) {
+  if (Container* container = find(release.app, release.container)) {
+    end(*container, ContainerEvent::kRelease, EndReason::kReleased);
+  }
+}
+
+void ResourceManager::on(const event::ContainerExited& exit) {
+  Container* container = engine_.find(exit.container);
+  if (container == nullptr || !kContainerLife.next(container->state, ContainerEvent::kExit)) return;
+  Application& app = owner(*container);
+  container->for_each_part([&](NodeId id, const Resource&) { --nodes_[id.value].running; });
+  end(*container, ContainerEvent::kExit, container->reason);
+  if (exit.container == app.master && kAttemptLife.next(app.attempt_state, AttemptEvent::kFail)) {
+    fail_attempt(app);
+  } else {
+    retire_if_drained(app);
+  }
+}
+
+void ResourceManager::on(const event::Preempt& /*preempt*/) {
+  for (const ContainerId id : engine_.victims()) {
+    Container* container = engine_.find(id);
+    if (container == nullptr || container->state == ContainerState::kReserved) continue;
+    end(*container, ContainerEvent::kKill, EndReason::kPreempted);
+  }
+}
+
+// Has its node stop it if it runs, and otherwise frees it. Never retires its application.
+void ResourceManager::end(Container& container, ContainerEvent event, EndReason reason) {
+  if (!kContainerLife.step(container.state, event)) return;
+  container.reason = reason;
+  if (container.state == ContainerState::kKilling) {
+    notify(*nodes_[container.node.value].port, notice::StopContainer{container.id});
+    return;
+  }
+  Application& app = owner(container);
+  notify(*app.port,
+         notice::ContainerEnded{
+             app.app_id(), container.id, {static_cast<std::uint32_t>(container.ask->id)}, reason});
+  container.for_each_part([&](NodeId id, const Resource&) {
+    const bool last = engine_.pool().nodes()[id.value].containers == 1;
+    if (last) step(id, NodeEvent::kDrained);
+  });
+  engine_.release(container);
+}
+
+void ResourceManager::end_all(Application& app, bool running_too, EndReason reason) {
+  for (Container* next = app.held.front(); next != nullptr;) {
+    Container& container = *std::exchange(next, next->next);
+    if (running_too || container.state != ContainerState::kRunning) {
+      end(container, ContainerEvent::kKill, reason);
+    }
+  }
+}
+
+void ResourceManager::expire_containers() {
+  engine_.for_each_container([&](Container& container) {
+    if (container.state == ContainerState::kAcquired && overdue(container.expires)) {
+      end(container, ContainerEvent::kExpire, EndReason::kExpired);
+    }
+  });
+}
+
+}  // namespace bobbin

@@ -1,0 +1,62 @@
+// The ResourceManager's handling of nodes.
+#include "scheduler/apps/resource_manager.h"
+
+namespace bobbin {
+
+bool ResourceManager::step(NodeId id, NodeEvent event) {
+  if (id.value >= nodes_.size()) return false;
+  Node& node = nodes_[id.value];
+  const bool was_running = node.state == NodeState::kRunning;
+  if (!kNodeLife.step(node.state, event)) return false;
+  if (was_running) engine_.close_node(id);
+  notify(*node.port, notice::NodeChanged{id, node.state});
+  return true;
+}
+
+void ResourceManager::on(const event::RegisterNode& node) {
+  if (node.node.value >= nodes_.size()) nodes_.resize(node.node.value + 1);
+  Node& record = nodes_[node.node.value];
+  if (!kNodeLife.next(record.state, NodeEvent::kRegister)) return;
+  record.port = sender_;
+  record.last_heard = now_;
+  if (record.running > 0) wake_by(now_ + timeouts_.node);
+  step(node.node, NodeEvent::kRegister);
+  engine_.open_node(node.node, node.rack, node.capacity);
+}
+
+void ResourceManager::on(const event::NodeHeartbeat& heartbeat) {
+  const NodeId id = heartbeat.node;
+  if (id.value >= nodes_.size()) return;
+  nodes_[id.value].last_heard = now_;
+  if (!heartbeat.healthy) {
+    step(id, NodeEvent::kReportUnhealthy);
+  } else if (step(id, NodeEvent::kReportHealthy)) {
+    const engine::NodePool::Node books = engine_.pool().nodes()[id.value];
+    engine_.open_node(id, books.rack, books.capacity);
+  }
+}
+
+void ResourceManager::on(const event::DecommissionNode& decommission) {
+  const NodeId id = decommission.node;
+  if (!step(id, NodeEvent::kDecommission)) return;
+  if (engine_.pool().nodes()[id.value].containers == 0) step(id, NodeEvent::kDrained);
+}
+
+void ResourceManager::expire_nodes() {
+  bool any_lost = false;
+  for (std::uint32_t i = 0; i < nodes_.size(); ++i) {
+    const Node& node = nodes_[i];
+    if (node.running == 0 || node.state == NodeState::kLost) continue;
+    if (overdue(node.last_heard + timeouts_.node)) any_lost |= step({i}, NodeEvent::kExpire);
+  }
+  if (!any_lost) return;
+  engine_.for_each_container([&](Container& container) {
+    if (container.state == ContainerState::kReserved) return;
+    bool lost = false;
+    container.for_each_part(
+        [&](NodeId id, const Resource&) { lost |= nodes_[id.value].state == NodeState::kLost; });
+    if (lost) end(container, ContainerEvent::kKill, EndReason::kLost);
+  });
+}
+
+}  // namespace bobbin

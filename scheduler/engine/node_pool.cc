@@ -1,0 +1,253 @@
+#include "scheduler/engine/node_pool.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <tuple>
+
+namespace bobbin::engine {
+namespace {
+
+std::int64_t whole(std::int64_t millicores) { return millicores - millicores % kMilli; }
+
+bool refuses(const Blacklist& refused, std::size_t node) {
+  return std::ranges::binary_search(refused, NodeId{static_cast<std::uint32_t>(node)});
+}
+
+// The part of `room` that an ask can use.
+Resource usable(Resource room, bool whole_cores) {
+  if (whole_cores) room[Resource::kCores] = whole(room.millicores());
+  return room;
+}
+
+}  // namespace
+
+// Every change to a node goes through here, which keeps the sums and the index true.
+template <class Change>
+void NodePool::change(NodeId id, Change change) {
+  Node& node = nodes_[id.value];
+  if (node.open()) {
+    free_ -= node.free;
+    free_whole_millicores_ -= whole(node.free.millicores());
+  }
+  change(node);
+  SizeMask fits = 0;
+  if (node.open()) {
+    free_ += node.free;
+    free_whole_millicores_ += whole(node.free.millicores());
+    fits = classes_.fitting(node.free);
+  }
+  for (std::size_t at = leaves_ + id.value; at > 0 && fits_[at] != fits; at /= 2) {
+    fits_[at] = fits;
+    fits |= fits_[at ^ 1];
+  }
+}
+
+void NodePool::open(NodeId id, std::uint32_t rack, const Resource& capacity) {
+  if (id.value >= nodes_.size()) nodes_.resize(id.value + 1);
+  if (nodes_.size() > leaves_) {
+    leaves_ = std::bit_ceil(nodes_.size());
+    fits_.assign(2 * leaves_, 0);
+    found_.reserve(leaves_);
+    by_distance_.reserve(leaves_);
+    reindex();
+  }
+  close(id);
+  change(id, [&](Node& node) {
+    // It may not shrink below what it still holds.
+    const Resource held = node.capacity - node.free;
+    node.capacity = each_max(capacity, held);
+    node.free = node.capacity - held;
+    node.rack = rack;
+    node.in_service = true;
+    capacity_ += node.capacity;
+  });
+}
+
+void NodePool::close(NodeId id) {
+  change(id, [&](Node& node) {
+    if (std::exchange(node.in_service, false)) capacity_ -= node.capacity;
+  });
+}
+
+void NodePool::set_aside(NodeId id, bool aside) {
+  change(id, [&](Node& node) { node.set_aside = aside; });
+}
+
+void NodePool::take(NodeId id, const Resource& amount) {
+  change(id, [&](Node& node) {
+    BOBBIN_CHECK(amount.fits_in(node.free));
+    node.free -= amount;
+    ++node.containers;
+  });
+}
+
+void NodePool::give_back(NodeId id, const Resource& amount) {
+  change(id, [&](Node& node) {
+    node.free += amount;
+    --node.containers;
+  });
+}
+
+SizeClass NodePool::join_class(const Demand& demand) {
+  const auto [size, floor_moved] = classes_.join(demand);
+  if (floor_moved) {
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (!nodes_[i].open()) continue;
+      SizeMask& fits = fits_[leaves_ + i];
+      fits = (fits & ~bit(size)) | classes_.fitting(nodes_[i].free, bit(size));
+    }
+    for (std::size_t at = leaves_ - 1; at > 0; --at) fits_[at] = fits_[2 * at] | fits_[2 * at + 1];
+  }
+  return size;
+}
+
+void NodePool::reindex() {
+  for (std::uint32_t i = 0; i < nodes_.size(); ++i) change({i}, [](Node&) {});
+}
+
+Resource NodePool::free(bool whole_cores, const Blacklist& refused) const {
+  Resource room = free_;
+  if (whole_cores) room[Resource::kCores] = free_whole_millicores_;
+  for (const NodeId id : refused) {
+    if (id.value >= nodes_.size() || !nodes_[id.value].open()) continue;
+    room -= usable(nodes_[id.value].free, whole_cores);
+  }
+  return room;
+}
+
+Resource NodePool::free_beside(const Resource& held, bool whole_cores) const {
+  // While whole cores are held, the fractions left on shared cores are nobody's to take: tasks that
+  // kept refilling them could keep every core partly used for ever.
+  const bool holds_whole = held.millicores() > 0 && held.whole_cores();
+  return each_max(free(whole_cores || holds_whole) - held, {});
+}
+
+bool NodePool::fits_beside(const Resource& size, const Resource* held) const {
+  return held == nullptr || size.fits_in(free_beside(*held, size.whole_cores()));
+}
+
+SizeMask NodePool::fitting(const Resource* held) const {
+  SizeMask fits = fits_[1];
+  const SizeMask fractional = classes_.fractional();
+  if (const SizeMask must_span = classes_.spanning() & ~fits; must_span != 0) {
+    fits |= classes_.fitting(free(true), must_span & ~fractional) |
+            classes_.fitting(free_, must_span & fractional);
+  }
+  if (held == nullptr) return fits;
+  return classes_.fitting(free_beside(*held, true), fits & ~fractional) |
+         classes_.fitting(free_beside(*held, false), fits & fractional);
+}
+
+std::span<const Part> NodePool::find(const Demand& demand, SizeClass size, const Blacklist& refused,
+                                     const Resource* held) {
+  const Resource& reserved = demand.reserved;
+  found_.clear();
+  if (!fits_beside(reserved, held)) return {};
+  if (const auto node = find_one(reserved, size, refused)) {
+    found_.push_back({*node, reserved});
+  } else if (!demand.may_span || !find_span(reserved, refused)) {
+    found_.clear();
+  }
+  return found_;
+}
+
+// The first node at or after `from` that the class fits, or else leaves_.
+std::size_t NodePool::next_fitting(SizeClass size, std::size_t from) const {
+  if (from >= leaves_) return leaves_;
+  std::size_t at = leaves_ + from;
+  while ((fits_[at] & bit(size)) == 0) {
+    at >>= std::countr_one(at);  // up, past every right child
+    if (at == 0) return leaves_;
+    ++at;
+  }
+  while (at < leaves_) at = (fits_[2 * at] & bit(size)) != 0 ? 2 * at : 2 * at + 1;
+  return at - leaves_;
+}
+
+std::optional<NodeId> NodePool::find_one(const Resource& size, SizeClass size_class,
+                                         const Blacklist& refused) {
+  // Whole cores go round the nodes, which spreads them over caches and memory controllers.
+  // Fractions start from the first node, so that they break up few cores.
+  const std::size_t start = size.whole_cores() ? cursor_ : 0;
+  for (const auto& [from, end] : {std::pair{start, leaves_}, std::pair{std::size_t{0}, start}}) {
+    for (std::size_t i = next_fitting(size_class, from); i < end;
+         i = next_fitting(size_class, i + 1)) {
+      if (!size.fits_in(nodes_[i].free) || refuses(refused, i)) continue;
+      if (size.whole_cores()) cursor_ = i + 1;
+      return NodeId{static_cast<std::uint32_t>(i)};
+    }
+  }
+  return std::nullopt;
+}
+
+// Starts at the node that has most of the cores, and adds the nearest: its own rack first, and
+// within a rack by id, since ids follow the topology.
+bool NodePool::find_span(const Resource& size, const Blacklist& refused) {
+  const bool whole_cores = size.whole_cores();
+  if (!size.fits_in(free(whole_cores, refused))) return false;
+  by_distance_.clear();
+  for (std::uint32_t i = 0; i < nodes_.size(); ++i) {
+    if (nodes_[i].open() && !refuses(refused, i)) by_distance_.push_back(i);
+  }
+  if (by_distance_.empty()) return false;
+  const std::uint32_t anchor = std::ranges::max(by_distance_, {}, [&](std::uint32_t i) {
+    const Resource offered = each_min(usable(nodes_[i].free, whole_cores), size);
+    return std::pair(offered.millicores(), offered.memory_mb());
+  });
+  std::ranges::sort(by_distance_, {}, [&](std::uint32_t i) {
+    return std::tuple(nodes_[i].rack != nodes_[anchor].rack, std::abs(std::int64_t{i} - anchor), i);
+  });
+  Resource missing = size;
+  for (const std::uint32_t i : by_distance_) {
+    const Resource part = each_min(usable(nodes_[i].free, whole_cores), missing);
+    if (part == Resource{}) continue;
+    found_.push_back({{i}, part});
+    missing -= part;
+    if (missing == Resource{}) return true;
+  }
+  return false;
+}
+
+template <class Room>
+bool NodePool::fits_given(const Demand& demand, const Blacklist& refused, Room room) const {
+  Resource sum;
+  for (std::size_t i = 0; i < nodes_.size(); ++i) {
+    if (!nodes_[i].in_service || refuses(refused, i)) continue;
+    if (!demand.may_span) sum = {};
+    sum += usable(room(nodes_[i]), demand.reserved.whole_cores());
+    if (demand.reserved.fits_in(sum)) return true;
+  }
+  return false;
+}
+
+bool NodePool::has_room(const Demand& demand, const Blacklist& refused,
+                        const Resource* held) const {
+  return fits_beside(demand.reserved, held) && fits_given(demand, refused, [](const Node& node) {
+           return node.set_aside ? Resource{} : node.free;
+         });
+}
+
+bool NodePool::would_have_room(const Demand& demand, const Blacklist& refused) const {
+  return fits_given(demand, refused, [](const Node& node) { return node.free; });
+}
+
+bool NodePool::could_hold(const Demand& demand, const Blacklist& refused) const {
+  return fits_given(demand, refused, [](const Node& node) { return node.capacity; });
+}
+
+std::optional<NodeId> NodePool::nearest_to_fitting(const Resource& size,
+                                                   const Blacklist& refused) const {
+  std::optional<NodeId> nearest;
+  double least = 0;
+  for (std::uint32_t i = 0; i < nodes_.size(); ++i) {
+    const Node& node = nodes_[i];
+    if (!node.open() || !size.fits_in(node.capacity) || refuses(refused, i)) continue;
+    const double lack = dominant_share(size - node.free, node.capacity);
+    if (nearest && lack >= least) continue;
+    nearest = NodeId{i};
+    least = lack;
+  }
+  return nearest;
+}
+
+}  // namespace bobbin::engine

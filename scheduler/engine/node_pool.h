@@ -1,0 +1,92 @@
+// The nodes' books: what each has free, which size classes fit anywhere, and where a container
+// should go. It counts amounts only; which cores those are is the NodeManagers' business.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "scheduler/engine/size_classes.h"
+
+namespace bobbin::engine {
+
+struct Part {
+  NodeId node;
+  Resource reserved;
+};
+
+// Sorted.
+using Blacklist = std::vector<NodeId>;
+
+class NodePool {
+ public:
+  struct Node {
+    Resource capacity;
+    Resource free;
+    std::uint32_t rack = 0;
+    std::uint32_t containers = 0;
+    bool in_service = false;
+    bool set_aside = false;  // for one ask's reservation
+
+    [[nodiscard]] bool open() const { return in_service && !set_aside; }
+  };
+
+  // Adds a node, or returns one to service with whatever it still holds.
+  void open(NodeId id, std::uint32_t rack, const Resource& capacity);
+  void close(NodeId id);
+  void set_aside(NodeId id, bool aside);
+  void take(NodeId id, const Resource& amount);
+  void give_back(NodeId id, const Resource& amount);
+
+  SizeClass join_class(const Demand& demand);
+  void leave_class(SizeClass size) { classes_.leave(size); }
+
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  // Of the nodes in service.
+  [[nodiscard]] const Resource& capacity() const { return capacity_; }
+  // What the open nodes have free together, for an ask of whole cores or for another.
+  [[nodiscard]] Resource free(bool whole_cores, const Blacklist& refused = {}) const;
+
+  // The classes that may fit now, leaving `held` free.
+  [[nodiscard]] SizeMask fitting(const Resource* held) const;
+  // Chooses nodes, leaving `held` free. Empty if it does not fit. Valid until the next call.
+  std::span<const Part> find(const Demand& demand, SizeClass size, const Blacklist& refused,
+                             const Resource* held);
+  // These three visit every node. Whether find() would succeed; whether it would if nothing were
+  // set aside; and whether it would if the nodes in service were empty.
+  [[nodiscard]] bool has_room(const Demand& demand, const Blacklist& refused,
+                              const Resource* held) const;
+  [[nodiscard]] bool would_have_room(const Demand& demand, const Blacklist& refused) const;
+  [[nodiscard]] bool could_hold(const Demand& demand, const Blacklist& refused) const;
+  // The open node that could hold it and lacks the least.
+  [[nodiscard]] std::optional<NodeId> nearest_to_fitting(const Resource& size,
+                                                         const Blacklist& refused) const;
+
+ private:
+  template <class Change>
+  void change(NodeId id, Change change);
+  void reindex();
+  template <class Room>
+  bool fits_given(const Demand& demand, const Blacklist& refused, Room room) const;
+  [[nodiscard]] Resource free_beside(const Resource& held, bool whole_cores) const;
+  [[nodiscard]] bool fits_beside(const Resource& size, const Resource* held) const;
+  [[nodiscard]] std::size_t next_fitting(SizeClass size, std::size_t from) const;
+  std::optional<NodeId> find_one(const Resource& size, SizeClass size_class,
+                                 const Blacklist& refused);
+  bool find_span(const Resource& size, const Blacklist& refused);
+
+  SizeClasses classes_;
+  std::vector<Node> nodes_;
+  // A binary tree in an array. Leaf `leaves_ + i` has the classes that fit node i, and every other
+  // entry the union of its two children.
+  std::vector<SizeMask> fits_ = {0, 0};
+  std::size_t leaves_ = 1;
+  Resource capacity_;
+  Resource free_;
+  std::int64_t free_whole_millicores_ = 0;
+  std::size_t cursor_ = 0;
+  std::vector<Part> found_;
+  std::vector<std::uint32_t> by_distance_;
+};
+
+}  // namespace bobbin::engine

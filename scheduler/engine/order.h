@@ -1,0 +1,69 @@
+// The children of one member of the tree that want something, in their policy's order.
+//
+// It is a treap in which every node also knows the size classes that are wanted in its subtree. So
+// "the first child that wants a size which fits" is one descent, however many do not fit, and a
+// change costs O(log n) however many sizes there are. Nodes live in their owners: nothing is
+// allocated.
+#pragma once
+
+#include <cstdint>
+
+#include "scheduler/policy/policy.h"
+
+namespace bobbin::engine {
+
+// One bit for each size class; see size_classes.h.
+using SizeMask = std::uint64_t;
+inline constexpr SizeMask kAllSizes = ~SizeMask{0};
+
+class Order {
+ public:
+  class Node {
+   public:
+    [[nodiscard]] SizeMask wants() const { return wants_; }
+
+   private:
+    friend class Order;
+
+    SortKey key_{};
+    std::uint64_t tie_ = 0;
+    SizeMask wants_ = 0;  // not zero exactly while it is in an Order
+    SizeMask below_ = 0;  // its own and its subtree's
+    Node* up_ = nullptr;
+    Node* left_ = nullptr;
+    Node* right_ = nullptr;
+    std::uint32_t rank_ = 0;  // random; parents outrank children
+  };
+
+  // Adds or moves `node`. `wants` is not zero, and `tie` is unique here.
+  void place(Node& node, SizeMask wants, const SortKey& key, std::uint64_t tie);
+  // Does nothing if it is not here.
+  void remove(Node& node);
+
+  [[nodiscard]] SizeMask wants() const { return root_ != nullptr ? root_->below_ : 0; }
+
+  // The first node that wants one of `sizes`. There must be one.
+  [[nodiscard]] Node& first(SizeMask sizes) const {
+    Node* node = root_;
+    while (true) {
+      if (node->left_ != nullptr && (node->left_->below_ & sizes) != 0) {
+        node = node->left_;
+      } else if ((node->wants_ & sizes) != 0) {
+        return *node;
+      } else {
+        node = node->right_;
+      }
+    }
+  }
+
+ private:
+  Node*& link_to(const Node& node);
+  void rotate_up(Node& node);
+  static SizeMask gather(const Node& node);
+  static void regather_from(Node* node);
+
+  Node* root_ = nullptr;
+  std::uint32_t random_ = 1;  // a fixed sequence, so that runs repeat
+};
+
+}  // namespace bobbin::engine

@@ -1,0 +1,121 @@
+// Reservations keep small asks from starving a large one. When the first ask in line does not fit
+// and a later one does, room is set aside for the first until it is met or no longer wanted.
+//
+// An ask that may span nodes holds back an amount of the whole machine, and others may have the
+// rest. Any other ask blocks one node, as in YARN.
+#include <algorithm>
+
+#include "scheduler/engine/engine.h"
+
+namespace bobbin::engine {
+namespace {
+
+// As in YARN's Fair scheduler, one node in twenty may be blocked, and always at least one.
+constexpr std::size_t kNodesPerReservation = 20;
+
+}  // namespace
+
+// Returns whether it took the ask out of line, with a reservation or because it can use none.
+bool Engine::reserve(Ask& ask) {
+  const Blacklist& refused = ask.app().blacklist;
+  const std::size_t most = (pool_.nodes().size() + kNodesPerReservation - 1) / kNodesPerReservation;
+  // A hold cannot leave others just the nodes that it refuses, so an ask with a blacklist blocks a
+  // node if one will do.
+  const bool wants_node = !ask.demand().may_span || !refused.empty();
+  if (hold_.ask != nullptr || (wants_node && node_reservations_.size() >= most)) return false;
+  if (!pool_.could_hold(ask.demand(), refused)) {
+    tree_.park(ask, too_large_);
+    return true;
+  }
+  const auto node =
+      wants_node ? pool_.nearest_to_fitting(ask.demand().reserved, refused) : std::nullopt;
+  if (!node && !ask.demand().may_span) return false;
+  if (!admit(ask)) return true;
+
+  Container& reservation = add_container(ask);
+  kContainerLife.step(reservation.state, ContainerEvent::kReserve);
+  ask.reservation = &reservation;
+  tree_.refresh(ask);
+  if (node) {
+    reservation.node = *node;
+    pool_.set_aside(*node, true);
+    node_reservations_.push_back(&ask);
+  } else {
+    hold_ = {.ask = &ask};
+  }
+  return true;
+}
+
+Container* Engine::meet_reservations() {
+  if (hold_.ask != nullptr) {
+    if (Container* met = meet(*hold_.ask)) return met;
+    if (hold_.ask != nullptr) widen_hold();
+  }
+  for (std::size_t i = 0; i < node_reservations_.size();) {
+    Ask& ask = *node_reservations_[i];
+    if (Container* met = meet(ask)) return met;
+    if (ask.reservation != nullptr) ++i;
+  }
+  return nullptr;
+}
+
+// Grants the ask if it now fits, where it reserved or anywhere else. Drops a reservation that could
+// not be used, so that it blocks nobody.
+Container* Engine::meet(Ask& ask) {
+  if (ask.app().stalled || ask.app().at_own_limit() || !admit(ask)) {
+    drop_reservation(ask);
+    return nullptr;
+  }
+  Container& reservation = *ask.reservation;
+  const bool on_node = &ask != hold_.ask;
+  const Part own{reservation.node, ask.demand().reserved};
+  const auto parts = on_node && own.reserved.fits_in(pool_.nodes()[own.node.value].free)
+                         ? std::span(&own, 1)
+                         : find_room(ask, on_node ? held() : nullptr);
+  if (parts.empty()) return nullptr;
+  end_reservation(ask);
+  return allocate(reservation, parts);
+}
+
+// Holds back only the kinds of resource that the ask has been found short of. One that waits for
+// memory alone leaves the idle cores to others, since the task that frees the memory frees a core
+// too. If cores then turn out short, they are held as well, so the wait still ends.
+void Engine::widen_hold() {
+  const Resource& size = hold_.ask->demand().reserved;
+  const Resource room = pool_.free(size.whole_cores(), hold_.ask->app().blacklist);
+  // Room on the nodes that it refuses is of no use to it, and must not pass for the held amount.
+  const Resource useless = pool_.free(size.whole_cores()) - room;
+  for (std::size_t kind = 0; kind < Resource::kKinds; ++kind) {
+    const bool was_short = room[kind] < size[kind] || hold_.amount[kind] > 0;
+    if (was_short) hold_.amount[kind] = size[kind] + useless[kind];
+  }
+}
+
+Container* Engine::overtake_hold() {
+  Ask& head = tree_.first(kAllSizes);
+  if (!policy_->may_overtake(head.app(), hold_.ask->app())) return nullptr;
+  if (policy_->admit(head, head.demand(), pool_.capacity())) return nullptr;
+  const auto parts = find_room(head, nullptr);
+  return parts.empty() ? nullptr : allocate(add_container(head), parts);
+}
+
+void Engine::end_reservation(Ask& ask) {
+  if (&ask == hold_.ask) {
+    hold_ = {};
+  } else {
+    pool_.set_aside(ask.reservation->node, false);
+    std::erase(node_reservations_, &ask);
+  }
+  ask.reservation = nullptr;
+  room_grew_ = true;
+}
+
+void Engine::drop_reservation(Ask& ask) {
+  if (ask.reservation == nullptr) return;
+  const ContainerId id = ask.reservation->id;
+  end_reservation(ask);
+  containers_.remove(id.value);
+  tree_.refresh(ask);
+}
+
+}  // namespace bobbin::engine

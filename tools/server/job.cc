@@ -1,0 +1,252 @@
+#include "tools/server/job.h"
+
+#include <fmt/core.h>
+
+#include "tools/server/log.h"
+
+namespace bobbin {
+namespace {
+
+using control::JobState;
+
+// A century: no use of a limit, and far from overflowing a deadline.
+constexpr Duration kMaxTimeLimit = std::chrono::years(100);
+
+std::size_t bytes_of(const Launch& launch) {
+  std::size_t bytes = 0;
+  for (const std::string& argument : launch.arguments) bytes += sizeof argument + argument.size();
+  return bytes;
+}
+
+Status check(AskId ask) {
+  if (ask.value < am::kMaxAsks) return {};
+  return Error{fmt::format("the ask id {} is not below {}", ask.value, am::kMaxAsks)};
+}
+
+Status check(const Launch& launch) {
+  if (launch.task.key == TaskKey{}) return Error{"a launch has the task key 0"};
+  if (launch.arguments.empty()) return Error{"a launch has no program"};
+  for (const std::string& argument : launch.arguments) {
+    if (argument.find('\0') != std::string::npos) return Error{"an argument holds a NUL byte"};
+  }
+  if (launch.time_limit < Duration::zero() || launch.time_limit > kMaxTimeLimit) {
+    return Error{"a time limit is negative or above 100 years"};
+  }
+  // The launcher's message adds a little, and must fit in a frame too.
+  if (bytes_of(launch) > kMaxFrameBytes / 2) return Error{"a launch's arguments exceed 8 MB"};
+  return {};
+}
+
+}  // namespace
+
+bool Job::read() {
+  if (!link_) return false;
+  const auto active = link_->read([this](am::ToServer& message) {
+    return std::visit([this](auto& what) { return handle(what); }, message);
+  });
+  if (!active) {
+    link_->stop_reading();
+    lose_master("its AM broke the protocol: " + active.error().what);
+  }
+  if (link_->closed()) {  // after the read, which may have found its Finish
+    link_.reset();
+    lose_master("its command or AM died");
+  }
+  return active && *active;
+}
+
+void Job::flush(bool may_spin) {
+  if (!link_) return;
+  if (const Status sent = link_->flush(may_spin); !sent) {
+    link_.reset();
+    lose_master("its AM broke the protocol: " + sent.error().what);
+  } else if (link_->stalled() != stalled_) {
+    stalled_ = !stalled_;
+    port_.post(event::SetStalled{info_.id, stalled_});
+  }
+}
+
+void Job::send(const am::FromServer& message) {
+  if (link_) link_->send(message);
+}
+
+Status Job::handle(const am::Ask& ask) {
+  BOBBIN_TRY(check(ask.id));
+  const Request request{ask.size, ask.elastic};
+  const Status possible = check_request(request, machine_.capacity(), machine_.resource_names());
+  if (possible) {
+    port_.post(event::SetAsk{info_.id, ask.id, ask.priority, ask.total,
+                             demand_for(request, machine_.capacity())});
+  } else {
+    while (draw(ask.id)) {
+    }
+    send(am::Refused{ask.id, possible.error().text()});
+  }
+  return {};
+}
+
+Status Job::handle(am::Enqueue& enqueue) {
+  BOBBIN_TRY(check(enqueue.ask));
+  BOBBIN_TRY(check(enqueue.launch));
+  if (outcome_ || !seen_.insert(enqueue.launch.task)) return {};
+  queued_bytes_ += bytes_of(enqueue.launch);
+  if (++queued_launches_ > am::kMaxQueuedLaunches || queued_bytes_ > am::kMaxQueuedBytes) {
+    return Error{fmt::format("more than {} launches or {} MB were enqueued", am::kMaxQueuedLaunches,
+                             am::kMaxQueuedBytes >> 20)};
+  }
+  queued_[enqueue.ask].push_back(std::move(enqueue.launch));
+  return {};
+}
+
+std::optional<Launch> Job::draw(AskId ask) {
+  if (queued_launches_ == 0) return std::nullopt;
+  const auto queue = queued_.find(ask);
+  if (queue == queued_.end() || queue->second.empty()) return std::nullopt;
+  Launch launch = std::move(queue->second.front());
+  queue->second.pop_front();
+  --queued_launches_;
+  queued_bytes_ -= bytes_of(launch);
+  return launch;
+}
+
+Status Job::handle(am::Start& start) {
+  BOBBIN_TRY(check(start.launch));
+  const auto found = held_.find(start.container);
+  if (found == held_.end() || outcome_) return {};
+  Held& held = found->second;
+  if (held.launch.task == start.launch.task) return {};
+  if (held.launch.task.key != TaskKey{}) return Error{"a container was given a second task"};
+  if (seen_.insert(start.launch.task)) {
+    this->start(start.container, held, std::move(start.launch), /*drawn=*/false);
+  } else {
+    port_.post(event::ReleaseContainer{info_.id, start.container});
+  }
+  return {};
+}
+
+void Job::start(ContainerId id, Held& held, Launch launch, bool drawn) {
+  held.launch = std::move(launch);
+  port_.post(event::StartContainer{info_.id, id});
+  send(am::Started{id, held.ask, held.launch.task, drawn});
+}
+
+Status Job::handle(const am::Release& release) {
+  port_.post(event::ReleaseContainer{info_.id, release.container});
+  return {};
+}
+
+Status Job::handle(const am::Stop& stop) {
+  if (stop.signal <= 0 || stop.signal >= NSIG) {
+    return Error{fmt::format("there is no signal {}", stop.signal)};
+  }
+  for (auto& [id, held] : held_) {
+    if (held.launch.task.key != stop.task || stop.task == TaskKey{}) continue;
+    held.stop_signal = stop.signal;
+    if (held.launched) machine_.managers().stop(id, stop.signal);
+  }
+  return {};
+}
+
+Status Job::handle(const am::Blacklist& blacklist) {
+  port_.post(event::SetBlacklist{info_.id, blacklist.node, blacklist.refuse});
+  return {};
+}
+
+Status Job::handle(const am::Progress& progress) {
+  info_.tasks = progress;
+  return {};
+}
+
+Status Job::handle(const am::Finish& finish) {
+  const JobState outcome = finish.outcome == am::Outcome::kSucceeded   ? JobState::kSucceeded
+                           : finish.outcome == am::Outcome::kCancelled ? JobState::kCancelled
+                                                                       : JobState::kFailed;
+  if (begin_ending(outcome, {})) port_.post(event::FinishApp{info_.id});
+  return {};
+}
+
+void Job::cancel(const std::string& why) {
+  if (begin_ending(JobState::kCancelled, why)) port_.post(event::KillApp{info_.id});
+}
+
+void Job::lose_master(const std::string& why) {
+  if (begin_ending(JobState::kFailed, why)) port_.post(event::MasterLost{info_.id});
+}
+
+// The first cause stands. `why` is empty if the AM itself is the cause.
+bool Job::begin_ending(JobState outcome, const std::string& why) {
+  if (outcome_) return false;
+  outcome_ = outcome;
+  queued_.clear();
+  queued_launches_ = queued_bytes_ = 0;
+  if (!why.empty()) {
+    info_.diagnostic = why;
+    log_warning(fmt::format("job {} ends: {}", info_.id.value, why));
+    send(am::Ending{why});
+  }
+  return true;
+}
+
+void Job::on(const notice::ContainerGranted& granted) {
+  if (outcome_) return;  // the scheduler is about to take it back
+  Held& held = held_[granted.container];
+  held.ask = granted.ask;
+  if (auto launch = draw(granted.ask)) {
+    start(granted.container, held, std::move(*launch), /*drawn=*/true);
+  } else {
+    port_.post(event::AcquireContainer{info_.id, granted.container});
+    send(am::Granted{granted.container, granted.ask, granted.node});
+  }
+}
+
+void Job::on(const notice::LaunchContainer& order) {
+  Held& held = held_.at(order.container);
+  held.launched = true;
+  Launch& launch = held.launch;
+  machine_.launch(order, {launch.task, std::move(launch.arguments), launch.time_limit});
+  if (held.stop_signal != 0) machine_.managers().stop(order.container, held.stop_signal);
+}
+
+void Job::on(const notice::ContainerEnded& ended) {
+  const auto entry = held_.extract(ended.container);
+  if (entry.empty()) return;
+  am::Completed completed{ended.container, ended.ask, entry.mapped().launch.task};
+  TaskExit& exit = completed.exit;
+  if (auto reported = machine_.take_exit(ended.container)) {
+    exit = std::move(*reported);
+    // A node knows only that it was told to stop. A task that ended by itself first keeps its exit.
+    const bool blameless =
+        ended.reason == EndReason::kLost || ended.reason == EndReason::kPreempted;
+    if (blameless && exit.reason == EndReason::kStopped) exit.reason = ended.reason;
+  } else {
+    // A start that crossed the container's expiry has used up its try without running.
+    const bool crossed = ended.reason == EndReason::kExpired && completed.task.key != TaskKey{};
+    exit.reason = crossed ? EndReason::kLost : ended.reason;
+  }
+  send(completed);
+}
+
+void Job::on(const notice::AppChanged& changed) {
+  if (!kAppLife.is_final(changed.state)) return;
+  ended_ = true;
+  info_.state = outcome_.value_or(JobState::kFailed);
+  info_.elapsed = now() - submitted_;
+  on(notice::AppSurveyed{});
+  machine_.managers().remove_job(info_.id);
+  send(am::Finished{});
+}
+
+void Job::on(const notice::AppSurveyed& surveyed) {
+  info_.running = surveyed.containers;
+  info_.granted = surveyed.charged;
+  info_.waiting = surveyed.waiting;
+  if (!ended_) info_.state = surveyed.containers > 0 ? JobState::kRunning : JobState::kWaiting;
+}
+
+control::JobInfo Job::info() const {
+  control::JobInfo info = info_;
+  if (!ended_) info.elapsed = now() - submitted_;
+  return info;
+}
+
+}  // namespace bobbin

@@ -1,0 +1,80 @@
+// One job as the server sees it: it turns its AM's messages into the scheduler's events, and the
+// scheduler's notices into messages and launches. It holds what the scheduler never sees: commands,
+// task keys and exits. Nothing that an AM sends is trusted. On the event loop's thread.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <unordered_map>
+
+#include "tools/server/machine.h"
+#include "tools/server/master_link.h"
+#include "tools/server/seen_tasks.h"
+
+namespace bobbin {
+
+class Job {
+ public:
+  Job(control::JobInfo info, std::unique_ptr<MasterLink> link, Port& port, Machine& machine)
+      : info_(std::move(info)), link_(std::move(link)), port_(port), machine_(machine) {}
+
+  // Handles the AM's messages. Returns whether there were any.
+  bool read();
+  void flush(bool may_spin);
+  // Null once the AM has gone.
+  MasterLink* link() { return link_.get(); }
+
+  void on(const notice::AppChanged& changed);
+  void on(const notice::ContainerGranted& granted);
+  void on(const notice::LaunchContainer& order);
+  void on(const notice::ContainerEnded& ended);
+  void on(const notice::AppSurveyed& surveyed);
+
+  // Does nothing if it is ending already.
+  void cancel(const std::string& why);
+
+  // No process of it is left.
+  [[nodiscard]] bool ended() const { return ended_; }
+  [[nodiscard]] control::JobInfo info() const;
+
+ private:
+  // A container of which the AM has heard.
+  struct Held {
+    AskId ask;
+    Launch launch;  // its key is 0 until a task is put in; its arguments leave with the launch
+    bool launched = false;
+    int stop_signal = 0;  // asked for before it was launched
+  };
+
+  Status handle(const am::Ask& ask);
+  Status handle(am::Enqueue& enqueue);
+  Status handle(am::Start& start);
+  Status handle(const am::Release& release);
+  Status handle(const am::Stop& stop);
+  Status handle(const am::Blacklist& blacklist);
+  Status handle(const am::Progress& progress);
+  Status handle(const am::Finish& finish);
+
+  void send(const am::FromServer& message);
+  void start(ContainerId id, Held& held, Launch launch, bool drawn);
+  std::optional<Launch> draw(AskId ask);
+  bool begin_ending(control::JobState outcome, const std::string& why);
+  void lose_master(const std::string& why);
+
+  control::JobInfo info_;
+  const Instant submitted_ = now();
+  std::unique_ptr<MasterLink> link_;
+  Port& port_;
+  Machine& machine_;
+  std::unordered_map<ContainerId, Held> held_;
+  std::unordered_map<AskId, std::deque<Launch>> queued_;
+  std::size_t queued_launches_ = 0;
+  std::size_t queued_bytes_ = 0;
+  SeenTasks seen_;
+  std::optional<control::JobState> outcome_;  // set once it is ending
+  bool stalled_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace bobbin

@@ -1,0 +1,137 @@
+#include "tools/server/jobs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace bobbin {
+namespace {
+
+// Enough to tell jobs apart in a list. With kRemembered, it bounds the answer to `bobbin status`.
+constexpr std::size_t kMaxNameBytes = 256;
+
+Error unknown(AppId id) {
+  return {fmt::format("this server knows no job {}", id.value), "'bobbin status' lists its jobs"};
+}
+
+Status check(const JobContext& context) {
+  if (!context.directory.starts_with('/')) return Error{"the job's folder is not an absolute path"};
+  if (context.terminal < -1 || context.terminal > (context.own_streams ? 2 : -1)) {
+    return Error{"the job's terminal is none of its streams"};
+  }
+  return {};
+}
+
+}  // namespace
+
+Status Jobs::submit(control::Submit submit, UserId user, MessageSocket& socket) {
+  std::vector<Fd> streams = BOBBIN_TRY(socket.take_fds(submit.context.own_streams ? 3 : 0));
+  BOBBIN_TRY(check(submit.context));
+  const QueueId queue = BOBBIN_TRY(queues_.find_leaf(submit.queue));
+  std::vector<Fd> memory;
+  memory.push_back(BOBBIN_TRY(Channel::create_memory()));
+  Fd doorbell(::fcntl(socket.fd(), F_DUPFD_CLOEXEC, 0));
+  if (!doorbell) return os_error("keep the job's connection");
+  Channel channel =
+      BOBBIN_TRY(Channel::attach(Channel::End::kServer, memory[0], std::move(doorbell)));
+
+  const AppId id = files_.next_id();
+  auto link = std::make_unique<MasterLink>(std::move(channel), loop_, stall_timeout_,
+                                           [this, id] { attend(live_.at(id)); });
+  BOBBIN_TRY(link->watch(loop_));
+  const std::string output_dir = files_.output_dir(id);
+  socket.send(control::Answer(control::Accepted{id, output_dir}), std::move(memory));
+  BOBBIN_TRY(socket.flush());
+  if (socket.unsent() > 0) return Error{"the client does not read its answers"};
+
+  submit.name.resize(std::min(submit.name.size(), kMaxNameBytes));
+  control::JobInfo info{id, std::move(submit.name), queues_[queue].path, user, submit.priority};
+  Entry& entry = live_[id];
+  entry.id = id;
+  entry.job = std::make_unique<Job>(std::move(info), std::move(link), port_, machine_);
+  ++running_;
+  attend(entry);
+  machine_.managers().add_job(id, std::move(submit.context), std::move(streams), output_dir);
+  port_.post(event::SubmitApp{id, user, queue, submit.priority, submit.max_running});
+  port_.post(event::RegisterMaster{id});
+  return {};
+}
+
+Status Jobs::cancel(AppId id, const std::string& why, std::function<void()> done) {
+  const auto found = live_.find(id);
+  if (found == live_.end() && !remembered_.contains(id)) return unknown(id);
+  if (found == live_.end() || !found->second.counted) {
+    done();
+    return {};
+  }
+  found->second.when_ended.push_back(std::move(done));
+  found->second.job->cancel(why);
+  attend(found->second);
+  return {};
+}
+
+void Jobs::cancel_all(const std::string& why) {
+  for (auto& [id, entry] : live_) {
+    entry.job->cancel(why);
+    attend(entry);
+  }
+}
+
+Result<control::Jobs> Jobs::list(AppId id) const {
+  const auto wanted = [&](AppId other) { return id == AppId{} || other == id; };
+  control::Jobs answer;
+  for (const auto& [other, info] : remembered_) {
+    if (wanted(other)) answer.jobs.push_back(info);
+  }
+  for (const auto& [other, entry] : live_) {
+    if (wanted(other)) answer.jobs.push_back(entry.job->info());
+  }
+  if (id != AppId{} && answer.jobs.empty()) return unknown(id);
+  std::ranges::sort(answer.jobs, {}, &control::JobInfo::id);
+  return answer;
+}
+
+void Jobs::attend(Entry& entry) {
+  if (std::exchange(entry.attended, true)) return;
+  attended_.push_back(&entry);
+  if (MasterLink* link = entry.job->link()) link->wake();
+}
+
+bool Jobs::read() {
+  bool any = false;
+  for (Entry* entry : attended_) any = entry->job->read() || any;
+  return any;
+}
+
+void Jobs::flush() {
+  if (attended_.empty()) return;
+  const bool may_spin = machine_.has_cores_to_spin();
+  std::erase_if(attended_, [&](Entry* entry) {
+    entry->job->flush(may_spin);
+    return retire_if_over(*entry);
+  });
+}
+
+bool Jobs::retire_if_over(Entry& entry) {
+  if (!entry.job->ended()) return false;
+  if (std::exchange(entry.counted, false)) --running_;
+  for (const auto& done : std::exchange(entry.when_ended, {})) done();
+  if (entry.job->link() != nullptr) return false;  // its AM may still be printing its output
+  const AppId id = entry.id;
+  remembered_.emplace(id, entry.job->info());
+  if (remembered_.size() > kRemembered) remembered_.erase(remembered_.begin());
+  files_.remove_output(id);
+  live_.erase(id);
+  return true;
+}
+
+bool Jobs::prepare_to_sleep() {
+  std::erase_if(attended_, [](Entry* entry) {
+    MasterLink* link = entry->job->link();
+    entry->attended = link != nullptr && !link->prepare_to_sleep();
+    return !entry->attended;
+  });
+  return attended_.empty();
+}
+
+}  // namespace bobbin

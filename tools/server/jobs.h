@@ -1,0 +1,81 @@
+// All jobs of this server: it admits them, attends to those with something to say or hear, and
+// remembers the last that ended. On the event loop's thread.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <unordered_map>
+
+#include "core/channel/socket.h"
+#include "scheduler/policy/queue_tree.h"
+#include "tools/server/job.h"
+#include "tools/server/job_files.h"
+
+namespace bobbin {
+
+class Jobs {
+ public:
+  // Ended jobs that `bobbin status` can still show. Each takes a few hundred bytes.
+  static constexpr std::size_t kRemembered = 1000;
+
+  Jobs(EventLoop& loop, Port& port, Machine& machine, const QueueTree& queues,
+       Duration stall_timeout)
+      : loop_(loop),
+        port_(port),
+        machine_(machine),
+        queues_(queues),
+        stall_timeout_(stall_timeout) {}
+  Status open(const std::string& home) { return files_.open(home); }
+
+  // On success it has answered Accepted and taken `socket` over.
+  Status submit(control::Submit submit, UserId user, MessageSocket& socket);
+  // `done` is called when no process of the job is left.
+  Status cancel(AppId id, const std::string& why, std::function<void()> done);
+  void cancel_all(const std::string& why);
+  // With the id 0, all. Figures of running jobs are those of the last survey.
+  [[nodiscard]] Result<control::Jobs> list(AppId id) const;
+
+  // Hands a notice to its job.
+  template <class N>
+  void on(const N& notice) {
+    Entry& entry = live_.at(notice.app);
+    entry.job->on(notice);
+    attend(entry);
+  }
+
+  // One turn of the server is read(), the scheduler's exchange, then flush(). read() returns
+  // whether any AM had written.
+  bool read();
+  void flush();
+  // Whether the server may sleep. If so, every AM rings for its next message.
+  bool prepare_to_sleep();
+
+  // Those that have not ended, and those whose AM is still connected as well.
+  [[nodiscard]] std::size_t running() const { return running_; }
+  [[nodiscard]] std::size_t connected() const { return live_.size(); }
+
+ private:
+  struct Entry {
+    AppId id;
+    std::unique_ptr<Job> job;
+    std::vector<std::function<void()>> when_ended;
+    bool attended = false;
+    bool counted = true;  // in running_
+  };
+
+  void attend(Entry& entry);
+  bool retire_if_over(Entry& entry);
+
+  EventLoop& loop_;
+  Port& port_;
+  Machine& machine_;
+  const QueueTree& queues_;
+  Duration stall_timeout_;
+  JobFiles files_;
+  std::unordered_map<AppId, Entry> live_;
+  std::vector<Entry*> attended_;  // polled every turn, until the server sleeps
+  std::size_t running_ = 0;
+  std::map<AppId, control::JobInfo> remembered_;
+};
+
+}  // namespace bobbin

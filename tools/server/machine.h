@@ -1,0 +1,52 @@
+// The server's side of the nodes: it passes their reports to the scheduler as events, and its
+// orders back, and keeps what the scheduler does not need (names, measured use, how a task ended).
+// On the event loop's thread.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "core/protocol/control.h"
+#include "isolation/node/node_managers.h"
+#include "scheduler/engine/partition.h"
+
+namespace bobbin {
+
+class Machine final : private ResourceTracker {
+ public:
+  explicit Machine(Port& port) : port_(port) {}
+  Status start(const NodeManagers::Options& options, EventLoop& loop);
+
+  NodeManagers& managers() { return *managers_; }
+  // Of all nodes, in service or not.
+  [[nodiscard]] const Resource& capacity() const { return capacity_; }
+  [[nodiscard]] const std::vector<std::string>& resource_names() const { return resource_names_; }
+  [[nodiscard]] const std::vector<control::NodeStatus>& nodes() const { return nodes_; }
+  // Whether the server and an AM could each poll on a core that no task wants.
+  [[nodiscard]] bool has_cores_to_spin() const;
+
+  void on(const notice::NodeChanged& changed);
+  void on(const notice::NodeSurveyed& surveyed);
+  void on(const notice::LaunchPart& part) { parts_.push_back({part.node, part.reserved}); }
+  // Starts `launch` on the parts that came before.
+  void launch(const notice::LaunchContainer& order, Launch launch);
+  // How the container's task ended, if its node has said so. Answers once.
+  std::optional<TaskExit> take_exit(ContainerId container);
+
+ private:
+  void register_node(const NodeInfo& node) override;
+  void report(NodeId node, NodeUsage usage) override;
+  void container_exited(ContainerId container, TaskExit exit) override;
+
+  Port& port_;
+  Resource capacity_;
+  std::int64_t real_cpus_ = 1;  // a made-up topology has other cores than we do
+  std::vector<std::string> resource_names_;
+  std::vector<control::NodeStatus> nodes_;
+  std::vector<ContainerPart> parts_;
+  std::unordered_map<ContainerId, TaskExit> exits_;
+  std::unique_ptr<NodeManagers> managers_;  // last: it may report as it goes
+};
+
+}  // namespace bobbin

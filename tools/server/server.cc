@@ -1,0 +1,233 @@
+#include "tools/server/server.h"
+
+#include <fmt/core.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "core/base/overloaded.h"
+#include "scheduler/policy/policies.h"
+#include "tools/server/log.h"
+
+namespace bobbin {
+namespace {
+
+// While it spins on the channels, the server looks at its descriptors this often.
+constexpr std::chrono::microseconds kPollSpacing{20};
+
+control::Failure failure(const Error& error) { return {error.what, error.remedy}; }
+
+}  // namespace
+
+Result<std::unique_ptr<Server>> Server::create(Startup& startup) {
+  const SchedulerSettings& settings = startup.settings().scheduler;
+  QueueTree queues;
+  for (const QueueSettings& queue : settings.queues)
+    BOBBIN_TRY(queues.add(queue.path, queue.weight));
+  auto policy = BOBBIN_TRY(make_policy(settings.policy));
+  std::unique_ptr<Server> server(new Server(startup, std::move(queues), std::move(policy)));
+  BOBBIN_TRY(server->start());
+  return server;
+}
+
+Server::Server(Startup& startup, QueueTree queues, std::unique_ptr<Policy> policy)
+    : startup_(startup),
+      queues_(std::move(queues)),
+      wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
+      tick_(loop_, [this] { port_.post(event::Tick{}); }),
+      idle_(loop_,
+            [this] {
+              // A client may have been accepted in the same turn.
+              if (desk_.clients() + jobs_.connected() == 0) stop("it is idle");
+            }),
+      resource_manager_(queues_, std::move(policy), clock_,
+                        {startup.settings().scheduler.node_timeout,
+                         startup.settings().scheduler.container_expiry}),
+      partition_(resource_manager_, make_arena_executor()),
+      port_(partition_.add_port([this] { ::eventfd_write(wake_.get(), 1); })),
+      desk_(loop_, *this),
+      machine_(port_),
+      jobs_(loop_, port_, machine_, queues_, startup.settings().scheduler.stall_timeout) {}
+
+Status Server::start() {
+  const Settings& settings = startup_.settings();
+  woken_ = BOBBIN_TRY(Watch::create(loop_, wake_.get(), EPOLLIN, [this](std::uint32_t) {
+    eventfd_t count = 0;
+    ::eventfd_read(wake_.get(), &count);
+  }));
+  BOBBIN_TRY(watch_signals());
+  BOBBIN_TRY(machine_.start(
+      {settings.machine, settings.isolation, startup_.home(), startup_.launcher_path()}, loop_));
+  BOBBIN_TRY(jobs_.open(startup_.home()));
+  return desk_.listen(startup_.listener());
+}
+
+Status Server::watch_signals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t stopping;
+  sigemptyset(&stopping);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stopping, signal);
+  ::sigprocmask(SIG_BLOCK, &stopping, nullptr);
+  signals_ = Fd(::signalfd(-1, &stopping, SFD_CLOEXEC | SFD_NONBLOCK));
+  signalled_ = BOBBIN_TRY(Watch::create(loop_, signals_.get(), EPOLLIN, [this](std::uint32_t) {
+    signalfd_siginfo signal{};
+    if (::read(signals_.get(), &signal, sizeof signal) <= 0) return;
+    stop(fmt::format("it received SIG{}", ::sigabbrev_np(static_cast<int>(signal.ssi_signo))));
+  }));
+  return {};
+}
+
+void Server::run() {
+  Instant spin_until;
+  Instant next_poll;
+  while (true) {
+    const bool heard = turn();
+    if (stopping_ && jobs_.running() == 0) return;
+    if (port_.has_posted()) continue;
+
+    // An AM that has just spoken is likely to speak again.
+    const Instant time = now();
+    if (heard) spin_until = time + kChannelSpin;
+    const bool spinning = time < spin_until && machine_.has_cores_to_spin();
+    if (!spinning && jobs_.prepare_to_sleep()) {
+      watch_idleness();
+      loop_.run_once();
+      next_poll = now() + kPollSpacing;
+    } else if (time >= next_poll) {
+      loop_.poll();
+      next_poll = time + kPollSpacing;
+    }
+  }
+}
+
+// Returns whether any AM had written.
+bool Server::turn() {
+  const bool heard = jobs_.read();
+  port_.exchange([this](const Notice& notice) { hear(notice); });
+  machine_.managers().flush();  // first, since an idle core costs more than a waiting AM
+  jobs_.flush();
+  return heard;
+}
+
+void Server::hear(const Notice& notice) {
+  std::visit(Overloaded{
+                 [&](const notice::WakeAt& wake) { tick_.arm(wake.when); },
+                 [&](const notice::AppChanged& changed) {
+                   jobs_.on(changed);
+                   if (kAppLife.is_final(changed.state)) startup_.trim_log();
+                 },
+                 [](const notice::AttemptChanged&) {},  // a foreground job has only one
+                 [&](const notice::ContainerGranted& granted) { jobs_.on(granted); },
+                 [&](const notice::ContainerEnded& ended) { jobs_.on(ended); },
+                 [&](const notice::NodeChanged& changed) { machine_.on(changed); },
+                 [&](const notice::LaunchPart& part) { machine_.on(part); },
+                 [&](const notice::LaunchContainer& order) { jobs_.on(order); },
+                 [&](const notice::StopContainer& order) {
+                   machine_.managers().stop(order.container, SIGTERM);
+                 },
+                 [&](const notice::AppSurveyed& surveyed) { jobs_.on(surveyed); },
+                 [&](const notice::NodeSurveyed& surveyed) { machine_.on(surveyed); },
+                 [&](const notice::SurveyDone&) {
+                   surveys_.front()();
+                   surveys_.pop_front();
+                 },
+             },
+             notice.what);
+}
+
+void Server::watch_idleness() {
+  if (!startup_.on_demand()) return;
+  if (desk_.clients() + jobs_.connected() > 0) {
+    idle_.disarm();
+  } else if (!idle_.armed()) {
+    idle_.arm(now() + startup_.settings().idle_exit);
+  }
+}
+
+void Server::stop(const std::string& why) {
+  if (std::exchange(stopping_, true)) return;
+  log_info("the server stops: " + why);
+  desk_.stop_listening();
+  startup_.stop_listening();
+  jobs_.cancel_all("the server stopped: " + why);
+}
+
+control::Verdict Server::judge(const control::Hello& hello) {
+  const control::Hello own;
+  const bool older = hello.protocol != own.protocol
+                         ? own.protocol < hello.protocol
+                         : ::strverscmp(own.release.c_str(), hello.release.c_str()) < 0;
+  // A server that someone started by hand has their flags, and is theirs to restart.
+  const bool idle = desk_.clients() + jobs_.connected() == 1;
+  if (older && idle && startup_.on_demand()) stop("a newer bobbin takes over");
+  if (stopping_) return control::Verdict::kRetiring;
+  return hello.protocol == own.protocol ? control::Verdict::kWelcome
+                                        : control::Verdict::kIncompatible;
+}
+
+control::ServerInfo Server::describe() {
+  const Settings& settings = startup_.settings();
+  const NodeManagers& managers = machine_.managers();
+  return {.pid = ::getpid(),
+          .home = startup_.home(),
+          .flags = settings.flags,
+          .policy = settings.scheduler.policy,
+          .isolation = managers.level(),
+          .advice = managers.advice(),
+          .node_count = static_cast<std::uint32_t>(machine_.nodes().size()),
+          .capacity = machine_.capacity(),
+          .idle_millicores = managers.idle_cores() * kMilli,
+          .resource_names = machine_.resource_names(),
+          .warnings = settings.warnings};
+}
+
+bool Server::serve(ClientId client, UserId user, control::Call call, MessageSocket& socket) {
+  const auto done = [this, client] { desk_.answer(client, control::Done{}); };
+  const Status taken = std::visit(
+      Overloaded{
+          [&](control::Submit& submit) -> Status {
+            if (stopping_) return Error{"the server is stopping", "run the command again"};
+            return jobs_.submit(std::move(submit), user, socket);
+          },
+          [&](const control::ListJobs& list) -> Status {
+            survey([this, client, list] {
+              const auto jobs = jobs_.list(list.job);
+              desk_.answer(client, jobs ? control::Answer(*jobs) : failure(jobs.error()));
+            });
+            return {};
+          },
+          [&](const control::ListNodes&) -> Status {
+            survey([this, client] { desk_.answer(client, control::Nodes{machine_.nodes()}); });
+            return {};
+          },
+          [&](const control::Cancel& cancel) {
+            return jobs_.cancel(cancel.job, "it was cancelled", done);
+          },
+          [&](const control::Shutdown& shutdown) -> Status {
+            BOBBIN_TRY(shut_down(shutdown.force));
+            done();
+            return {};
+          },
+      },
+      call);
+  if (!taken) desk_.answer(client, failure(taken.error()));
+  return taken && std::holds_alternative<control::Submit>(call);
+}
+
+void Server::survey(std::function<void()> then) {
+  surveys_.push_back(std::move(then));
+  port_.post(event::Survey{});
+}
+
+Status Server::shut_down(bool force) {
+  if (const std::size_t running = jobs_.running(); running > 0 && !force) {
+    return Error{running == 1 ? "1 job is running" : fmt::format("{} jobs are running", running),
+                 "wait, or end them all with 'bobbin stop --force'"};
+  }
+  stop("'bobbin stop' was run");
+  return {};
+}
+
+}  // namespace bobbin
