@@ -5,22 +5,10 @@
 #include <algorithm>
 
 namespace bobbin::batch {
-namespace {
 
-// Checking this many delays the start by under a tenth of a second. A later task with a fault fails
-// alone, when its turn comes.
-constexpr std::uint64_t kMaxCheckedTasks = 100'000;
-
-}  // namespace
-
-Result<Plan> Plan::make(Recipe recipe, Items items) {
-  BOBBIN_TRY(recipe.bind(items.sources()));
-  return Plan(std::move(recipe), std::move(items));
-}
-
-Status Plan::check() const {
+Status Plan::check(std::uint64_t most) const {
   const bool each = recipe_.faults_vary();
-  const std::uint64_t count = std::min(items_.available(), each ? kMaxCheckedTasks : 1);
+  const std::uint64_t count = std::min(items_.available(), each ? most : 1);
   for (std::uint64_t index = 0; index < count; ++index) {
     Task task = peek(index);
     if (!task.fault) continue;

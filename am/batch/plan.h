@@ -12,7 +12,12 @@ namespace bobbin::batch {
 
 class Plan final : public TaskSource {
  public:
-  static Result<Plan> make(Recipe recipe, Items items);
+  // Checking this many delays the start by under a tenth of a second. A later task with a fault
+  // fails alone, when its turn comes.
+  static constexpr std::uint64_t kMaxCheckedTasks = 100'000;
+
+  // `recipe` must be bound to the sources of `items`.
+  Plan(Recipe recipe, Items items) : recipe_(std::move(recipe)), items_(std::move(items)) {}
 
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
   [[nodiscard]] const Items& items() const { return items_; }
@@ -23,7 +28,7 @@ class Plan final : public TaskSource {
   void set_machine(Machine machine) { machine_ = std::move(machine); }
   // The first fault among the tasks whose items have arrived, so that a job with a bad item is
   // refused before any of it runs. For use before next().
-  [[nodiscard]] Status check() const;
+  [[nodiscard]] Status check(std::uint64_t most = kMaxCheckedTasks) const;
   // A task that next() has not yet given, counting from 0.
   [[nodiscard]] Task peek(std::uint64_t index) const;
 
@@ -32,8 +37,6 @@ class Plan final : public TaskSource {
   [[nodiscard]] std::uint64_t known() const override;
 
  private:
-  Plan(Recipe recipe, Items items) : recipe_(std::move(recipe)), items_(std::move(items)) {}
-
   Recipe recipe_;
   Items items_;
   std::optional<Machine> machine_;

@@ -98,6 +98,10 @@ bool Recipe::program_varies() const {
   return !shell_ && !words_.empty() && !words_.front().holes.empty();
 }
 
+std::string Recipe::fixed_program() const {
+  return shell_ || words_.empty() ? bash_arguments({}).front() : words_.front().texts.front();
+}
+
 bool Recipe::faults_vary() const {
   return sizes_vary() || varies(time_) || (script_ && script_->has_arithmetic());
 }

@@ -47,6 +47,8 @@ class Recipe {
 
   [[nodiscard]] bool sizes_vary() const;
   [[nodiscard]] bool program_varies() const;
+  // The program of every task, unless it varies.
+  [[nodiscard]] std::string fixed_program() const;
   // Whether one task can have a fault where another has none.
   [[nodiscard]] bool faults_vary() const;
   [[nodiscard]] bool command_depends_on_machine() const;

@@ -1,0 +1,74 @@
+#include "tools/cli/run/job.h"
+
+#include <algorithm>
+
+namespace bobbin::cli {
+namespace {
+
+// The name of the program, or of the file of commands.
+std::string default_name(const RunOptions& options) {
+  const auto& command = options.recipe.command;
+  std::string_view name = command.empty() ? options.sources.front().words.front() : command.front();
+  if (options.recipe.shell && !command.empty()) {
+    name.remove_prefix(std::min(name.find_first_not_of(" \t\n"), name.size()));
+    name = name.substr(0, name.find_first_of(" \t\n;"));
+  }
+  return std::string(name.substr(name.rfind('/') + 1));
+}
+
+}  // namespace
+
+Result<Job> Job::submit(am::Connection connection, const RunOptions& options,
+                        batch::TaskSource& tasks, OwnStreams streams) {
+  control::Submit job{.name = options.name.empty() ? default_name(options) : options.name,
+                      .queue = options.queue,
+                      .priority = options.priority,
+                      .max_running = options.max_running,
+                      .context = BOBBIN_TRY(current_job_context())};
+  job.context.overrides = options.environment;
+  job.context.own_streams = !streams.fds.empty();
+  job.context.terminal = streams.terminal;
+  const batch::Rules rules{.capacity = connection.server().capacity,
+                           .max_running = options.max_running,
+                           .retries = options.retries,
+                           .halt = options.halt,
+                           .interactive = streams.terminal >= 0};
+  auto master =
+      BOBBIN_TRY(am::Master::register_job(std::move(connection), job, std::move(streams.fds)));
+  return Job(std::move(master), batch::Batch(tasks, rules));
+}
+
+void Job::exchange() {
+  if (over()) return;
+  if (const auto exchanged = try_exchange(); !exchanged) lost_ = exchanged.error();
+}
+
+Status Job::try_exchange() {
+  while (!batch_.finished()) {
+    const auto message = BOBBIN_TRY(master_.receive());
+    if (!message) break;
+    batch_.hear(*message);
+  }
+  if (batch_.finished()) return {};
+  wait_ = batch_.step(now());
+  for (const am::ToServer& message : batch_.outbox()) master_.send(message);
+  batch_.outbox().clear();
+  return master_.flush();
+}
+
+void Job::wait(Instant deadline, std::span<pollfd> others) {
+  for (pollfd& other : others) other.revents = 0;
+  const auto waited = master_.wait(std::min(deadline, wait_.until), others, wait_.doze);
+  if (!waited) lost_ = waited.error();
+}
+
+std::optional<Error> Job::failure() const {
+  if (batch_.refusal()) return Error{*batch_.refusal()};
+  return batch_.ended_by_server() ? std::nullopt : lost_;
+}
+
+bool uses_shell(const RunOptions& options) {
+  return options.recipe.shell || options.recipe.command.empty();
+}
+
+}  // namespace bobbin::cli

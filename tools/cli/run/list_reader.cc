@@ -1,0 +1,95 @@
+#include "tools/cli/run/list_reader.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <array>
+
+namespace bobbin::cli {
+namespace {
+
+// Most lists fit whole, so their length is known and a later edit of the file changes nothing. A
+// longer one is read as its tasks start.
+constexpr std::size_t kReadAheadBytes = 4 << 20;
+
+bool is_readable(int fd, int timeout_ms) {
+  pollfd readable{.fd = fd, .events = POLLIN};
+  return ::poll(&readable, 1, timeout_ms) > 0;
+}
+
+}  // namespace
+
+Result<ListReader> ListReader::open(const std::string& path, bool skip_comments) {
+  if (path == "-") {
+    Fd input(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
+    if (!input) return os_error("read", "standard input");
+    return ListReader(std::move(input), "standard input", skip_comments);
+  }
+  auto file = open_file(path, O_RDONLY);
+  if (!file) {
+    return Error{file.error().what, skip_comments
+                                        ? "-f takes a file with one shell command a line"
+                                        : ":::: takes files that list items, and ::: the items"};
+  }
+  return ListReader(std::move(*file), path, skip_comments);
+}
+
+int ListReader::wanted_fd(const batch::ItemList& list) const {
+  return list.closed() || list.held_bytes() >= kReadAheadBytes ? -1 : fd_.get();
+}
+
+Result<bool> ListReader::read_block(batch::LineSplitter& lines,
+                                    const batch::LineSplitter::Sink& sink) const {
+  std::array<char, 1 << 16> block;
+  const ssize_t count = ::read(fd_.get(), block.data(), block.size());
+  if (count < 0 && (errno == EINTR || errno == EAGAIN)) return true;
+  if (count < 0) {
+    Error error = os_error("read", name_);
+    if (error.code == EISDIR) error.remedy = fmt::format("for its files, write ::: {}/*", name_);
+    return error;
+  }
+  BOBBIN_TRY(lines.feed({block.data(), static_cast<std::size_t>(count)}, sink));
+  return count > 0;
+}
+
+Status ListReader::read(batch::ItemList& list) {
+  const auto more = read_block(lines_, [&](std::string_view line) { list.add(line); });
+  if (!more || !*more) list.close();
+  return more ? Status() : more.error();
+}
+
+Status ListReader::read_all(batch::ItemList& list) {
+  while (!list.closed()) {
+    if (is_readable(fd_.get(), -1)) BOBBIN_TRY(read(list));
+  }
+  return {};
+}
+
+Status ListReader::read_start(batch::ItemList& list) {
+  while (wanted_fd(list) >= 0) {
+    const bool has_first = list.size() > 0;
+    if (is_readable(fd_.get(), has_first ? 0 : -1)) {
+      BOBBIN_TRY(read(list));
+    } else if (has_first) {
+      break;
+    }
+  }
+  struct stat file{};
+  if (list.closed() || ::fstat(fd_.get(), &file) != 0 || !S_ISREG(file.st_mode)) return {};
+  return count_rest(list);
+}
+
+Status ListReader::count_rest(batch::ItemList& list) const {
+  const off_t here = ::lseek(fd_.get(), 0, SEEK_CUR);
+  batch::LineSplitter lines = lines_;
+  std::uint64_t count = list.size();
+  for (bool more = true; more;) {
+    more = BOBBIN_TRY(read_block(lines, [&](std::string_view) { ++count; }));
+  }
+  if (::lseek(fd_.get(), here, SEEK_SET) < 0) return os_error("rewind", name_);
+  list.expect(count);
+  return {};
+}
+
+}  // namespace bobbin::cli

@@ -1,0 +1,41 @@
+// Reads a file or pipe of items into a list, a block at a time.
+#pragma once
+
+#include <string>
+
+#include "am/batch/items.h"
+#include "am/batch/lines.h"
+#include "core/base/fd.h"
+
+namespace bobbin::cli {
+
+class ListReader {
+ public:
+  // "-" is standard input.
+  static Result<ListReader> open(const std::string& path, bool skip_comments);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  // The descriptor to wait for, or -1 if `list` is closed or holds enough for now.
+  [[nodiscard]] int wanted_fd(const batch::ItemList& list) const;
+
+  // Reads once. The end of the input, or an error, closes the list.
+  Status read(batch::ItemList& list);
+  Status read_all(batch::ItemList& list);
+  // Waits for the first item, and takes what else is there and wanted. A file that is longer than
+  // that is counted and checked to its end, though not held.
+  Status read_start(batch::ItemList& list);
+
+ private:
+  ListReader(Fd fd, const std::string& name, bool skip_comments)
+      : fd_(std::move(fd)), name_(name), lines_(name, skip_comments) {}
+
+  // Returns whether there may be more.
+  Result<bool> read_block(batch::LineSplitter& lines, const batch::LineSplitter::Sink& sink) const;
+  Status count_rest(batch::ItemList& list) const;
+
+  Fd fd_;
+  std::string name_;
+  batch::LineSplitter lines_;
+};
+
+}  // namespace bobbin::cli

@@ -1,0 +1,141 @@
+#include "tools/cli/run/lone.h"
+
+#include <fmt/core.h>
+
+#include "tools/cli/print.h"
+#include "tools/cli/run/console.h"
+#include "tools/cli/run/job.h"
+#include "tools/cli/run/relay.h"
+#include "tools/cli/run/report.h"
+#include "tools/cli/run/signals.h"
+
+namespace bobbin::cli {
+namespace {
+
+// How long a command may wait for its grant before the user is told why nothing happens.
+constexpr Duration kQuietWait = std::chrono::seconds(1);
+constexpr int kKilled = 128 + SIGKILL;
+
+Result<OwnStreams> streams_for(const Relay* relay) {
+  OwnStreams streams{.terminal = relay != nullptr ? relay->first_terminal() : -1};
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    const int fd = relay != nullptr ? relay->stand_in(standard) : standard;
+    if (!streams.fds.emplace_back(::fcntl(fd, F_DUPFD_CLOEXEC, 0))) {
+      return os_error("pass on the standard descriptors");
+    }
+  }
+  return streams;
+}
+
+// Whether the exit status tells as much as it would of the bare command.
+bool speaks_for_itself(const batch::EndedTry& ended, bool shell) {
+  const TaskExit& exit = ended.exit;
+  if (exit.reason == EndReason::kSignaled) return exit.signal == SIGINT || exit.signal == SIGPIPE;
+  if (exit.reason == EndReason::kExited) return !shell || exit.exit_code != 128 + SIGPIPE;
+  return exit.reason == EndReason::kStopped;
+}
+
+class Lone {
+ public:
+  Lone(const RunOptions& options, Job job, Signals signals, std::unique_ptr<Relay> relay)
+      : shell_(uses_shell(options)),
+        job_(std::move(job)),
+        signals_(std::move(signals)),
+        relay_(std::move(relay)) {}
+
+  Result<int> run(const batch::Plan& plan) {
+    if (console_.on_terminal()) {
+      console_.say(
+          fmt::format("bobbin: job {}: {}", job_.id().value, describe_size(plan.peek(0), false)));
+      tell_of_wait_ = now() + kQuietWait;
+    }
+    for (job_.exchange(); !job_.over() && !leaving_; job_.exchange()) {
+      follow_start();
+      wait();
+    }
+    if (relay_) relay_->finish();
+    return conclude();
+  }
+
+ private:
+  void follow_start() {
+    if (!started_ && job_.batch().counts().running > 0) {
+      started_ = true;
+      tell_of_wait_ = kNever;
+      if (relay_) relay_->start();
+    }
+    if (tell_of_wait_ != kNever && now() >= tell_of_wait_) {
+      tell_of_wait_ = kNever;
+      console_.say("bobbin: waiting for room; 'bobbin status' shows what runs");
+    }
+  }
+
+  void wait() {
+    std::array<pollfd, 1 + Relay::kWaitFds> fds{
+        {{.fd = signals_.fd(), .events = POLLIN}, {.fd = -1}, {.fd = -1}}};
+    const auto relay_fds = std::span(fds).last<Relay::kWaitFds>();
+    job_.wait(std::min(tell_of_wait_, relay_ ? relay_->prepare(relay_fds) : kNever), fds);
+    if (relay_) relay_->transfer(relay_fds);
+    while (const int signal = fds[0].revents != 0 ? signals_.take() : 0) {
+      if (relay_ && relay_->on_signal(signal)) continue;
+      if (!interrupted_) {
+        interrupted_ = now();
+        job_.batch().forward(signal);
+      } else if (signal == SIGINT && now() - *interrupted_ > kSignalEcho) {
+        leaving_ = true;
+      }
+    }
+  }
+
+  Result<int> conclude() {
+    batch::Batch& batch = job_.batch();
+    if (auto failure = job_.failure()) return *failure;
+    if (batch.ended_by_server()) {
+      console_.say(
+          fmt::format("bobbin: job {} was ended: {}", job_.id().value, *batch.ended_by_server()));
+      return kExitTasksFailed;
+    }
+    if (batch.ended().empty() || batch.ended().back().verdict == batch::Verdict::kRunsAgain) {
+      return kExitInterrupted;
+    }
+    const batch::EndedTry& ended = batch.ended().back();
+    const TaskExit& exit = ended.exit;
+    if (exit.reason == EndReason::kLaunchFailed) return Error{exit.detail};
+    if (!speaks_for_itself(ended, shell_)) {
+      console_.say(
+          fmt::format("bobbin: job {}: {}", job_.id().value, describe_failure(ended, shell_)));
+    }
+    if (console_.on_terminal()) {
+      Summary summary(job_.id(), shell_);
+      summary.note(ended);
+      if (const auto advice = summary.advice_on_threads()) console_.say(*advice);
+    }
+    if (exit.reason == EndReason::kLost) return kExitOwnError;
+    if (exit.exit_code != 0 || ended.verdict != batch::Verdict::kFailed) return exit.exit_code;
+    // It broke a limit, and its shell or its trap hid that.
+    return exit.reason == EndReason::kOutOfMemory ? kKilled : kExitTasksFailed;
+  }
+
+  bool shell_;
+  Job job_;
+  Signals signals_;
+  std::unique_ptr<Relay> relay_;
+  Console console_;
+  Instant tell_of_wait_ = kNever;
+  std::optional<Instant> interrupted_;
+  bool started_ = false;
+  bool leaving_ = false;
+};
+
+}  // namespace
+
+Result<int> run_lone(am::Connection connection, const RunOptions& options, batch::Plan& plan) {
+  auto relay = BOBBIN_TRY(Relay::open());
+  auto streams = BOBBIN_TRY(streams_for(relay.get()));
+  auto job = BOBBIN_TRY(Job::submit(std::move(connection), options, plan, std::move(streams)));
+  auto signals = BOBBIN_TRY(relay ? Signals::watch({SIGQUIT, SIGWINCH, SIGTSTP, SIGCONT, SIGTTIN})
+                                  : Signals::watch({SIGQUIT}));
+  return Lone(options, std::move(job), std::move(signals), std::move(relay)).run(plan);
+}
+
+}  // namespace bobbin::cli

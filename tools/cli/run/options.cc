@@ -1,0 +1,224 @@
+#include "tools/cli/run/options.h"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+#include "tools/cli/server_flags.h"
+
+namespace bobbin::cli {
+namespace {
+
+using Kind = SourceOption::Kind;
+using Words = std::span<const std::string>;
+
+constexpr const char* kSeeHelp = "see 'bobbin run --help'";
+
+constexpr std::string_view kExamples = R"(Run a command once for each item, on cores of its own.
+
+Examples:
+  bobbin run gzip -9 ::: *.csv                     items are appended, or go where {} is
+  bobbin run -c 2 -m 4G ./fit {1} {2} ::: a b ::: 1 2 3     six tasks, each limited
+  bobbin run --array 1-100 ./simulate --seed {}
+  find . -name '*.gz' | bobbin run --shell 'zcat {} | wc -l > {.}.count'
+  bobbin run -f commands.txt                       one shell command a line
+  bobbin run -c all make -j{@cores}                no items: like the bare command
+
+Usage:
+  bobbin run [OPTION...] [--] COMMAND [ARG...] [::: ITEM... | :::: FILE...]...
+  bobbin run [OPTION...] -f FILE
+)";
+
+constexpr std::string_view kReference = R"(Items:
+  ::: ITEM...   :::: FILE...    several sources multiply; :::+ and ::::+ pair instead
+  With a placeholder and no source, items are the lines of standard input.
+
+Placeholders, in the command and in -c, -m and -t:
+  {} item   {.} less its extension   {/} file name   {//} folder   {/.} name less extension
+  {1} {2/.} ... from one source   {#} task number   {@cores} {@memory_mb} the grant
+  {{}} and {{2}} give {} and {2}; other braces stay as typed.
+
+Exit status: 0 if every task succeeded, 1 if not, 125 for bobbin's own error, 130 after Ctrl-C.
+A command with no items passes on its own.
+)";
+
+// What CLI11 fills in and we convert, for better messages than its own.
+struct Typed {
+  std::optional<std::string> jobs;
+  std::optional<std::string> retries;
+  std::optional<std::string> priority;
+  std::optional<std::string> file;
+  std::vector<std::string> arrays;
+  std::string halt;
+  bool help = false;
+};
+
+void declare(CLI::App& app, RunOptions& options, Typed& typed) {
+  const auto value = [&](const char* names, const char* type, std::optional<std::string>& to,
+                         const char* help) {
+    app.add_option_function<std::string>(
+           names, [&to](const std::string& text) { to = text; }, help)
+        ->type_name(type)
+        ->take_last();
+  };
+  const auto list = [&](const char* names, const char* type, std::vector<std::string>& to,
+                        const char* help) {
+    app.add_option(names, to, help)->type_name(type)->allow_extra_args(false);
+  };
+  batch::RecipeText& recipe = options.recipe;
+  app.set_help_flag();
+  value("-c,--cores", "N", recipe.cores, "Cores for each task: 4, 0.25 or all (default 1)");
+  value("-m,--memory", "SIZE", recipe.memory, "Memory limit for each task: 512M, 4G");
+  value("-t,--time", "TIME", recipe.time, "Time limit for each task: 30s, 90m, 1:30:00");
+  value("-j,--jobs", "N", typed.jobs, "At most N at once; without -c, N even on fewer cores");
+  list("--array", "RANGES", typed.arrays, "Numbers as items: 1-100, 1,5,9 or 0-90:10");
+  value("-f,--file", "FILE", typed.file, "Run each line as a shell command; - is standard input");
+  app.add_flag("--shell", recipe.shell, "Run COMMAND in bash with pipefail, items quoted");
+  app.add_flag("--literal", recipe.literal, "Expand no placeholder");
+  list("--env", "NAME=VALUE", options.environment, "Set a variable for the tasks");
+  app.add_flag("-k,--keep-order", options.keep_order, "Print outputs in the order of the items");
+  app.add_flag("--tag", options.tag, "Start each line of output with the item and a tab");
+  value("--retries", "N", typed.retries, "Try a failed task up to N more times");
+  app.add_flag("--halt{soon}", typed.halt, "After a failure start nothing; --halt=now kills too");
+  app.add_flag("--dry-run", options.dry_run, "Print the commands and run nothing");
+  app.add_option("--name", options.name, "The job's name in 'bobbin status'")->type_name("NAME");
+  app.add_option("-q,--queue", options.queue, "The queue to run in")->type_name("QUEUE");
+  value("--priority", "N", typed.priority, "Larger goes first (default 0)");
+  app.add_flag("-h,--help", typed.help, "Print this help");
+  add_server_flags(app, options.server);
+}
+
+std::string help_text(const CLI::App& app) {
+  std::string groups = CLI::Formatter().make_groups(&app, CLI::AppFormatMode::Normal);
+  for (const std::string_view noise : {"{soon}", " ..."}) {  // blanked, to keep the columns
+    for (auto at = groups.find(noise); at != std::string::npos; at = groups.find(noise)) {
+      groups.replace(at, noise.size(), noise.size(), ' ');
+    }
+  }
+  return fmt::format("{}{}\n{}", kExamples, groups, kReference);
+}
+
+// Whether the option, or the last of a cluster such as -kj, takes the next word.
+Result<bool> takes_next_word(const CLI::App& app, const std::string& word) {
+  const auto takes_value = [&](const std::string& name) -> Result<bool> {
+    const CLI::Option* option = app.get_option_no_throw(name);
+    if (option != nullptr) return option->get_items_expected_max() > 0;
+    return Error{fmt::format("run has no option {}", name), kSeeHelp};
+  };
+  if (word.starts_with("--")) {
+    const std::size_t equals = word.find('=');
+    const bool wants_value = BOBBIN_TRY(takes_value(word.substr(0, equals)));
+    if (equals + 1 == word.size()) return Error{fmt::format("{} lacks its value", word), kSeeHelp};
+    return wants_value && equals == std::string::npos;
+  }
+  for (std::size_t i = 1; i < word.size(); ++i) {
+    if (BOBBIN_TRY(takes_value({'-', word[i]}))) return i + 1 == word.size();
+  }
+  return false;
+}
+
+// CLI11 sees only our options, since it would take the command's for its own. Returns the rest.
+Result<Words> parse_leading_options(CLI::App& app, Words words) {
+  std::size_t count = 0;
+  while (count < words.size() && words[count].starts_with('-') && words[count] != "-" &&
+         words[count] != "--") {
+    const std::string& option = words[count++];
+    if (BOBBIN_TRY(takes_next_word(app, option)) && count++ == words.size()) {
+      return Error{fmt::format("{} lacks its value", option), kSeeHelp};
+    }
+  }
+  const Words ours = words.first(count);
+  try {
+    app.parse(std::vector<std::string>(ours.rbegin(), ours.rend()));
+  } catch (const CLI::ParseError& error) {
+    return Error{error.what(), kSeeHelp};
+  }
+  return words.subspan(count < words.size() && words[count] == "--" ? count + 1 : count);
+}
+
+template <class Number>
+Status convert(std::string_view option, const std::optional<std::string>& text, Number least,
+               Number& number) {
+  if (!text) return {};
+  const char* end = text->data() + text->size();
+  const auto parsed = std::from_chars(text->data(), end, number);
+  if (parsed.ec == std::errc{} && parsed.ptr == end && number >= least) return {};
+  return Error{
+      fmt::format("{}: '{}' is not a usable number", option, *text),
+      least < 0 ? "write a whole number" : fmt::format("write a whole number from {} up", least)};
+}
+
+Status convert(const Typed& typed, RunOptions& options) {
+  BOBBIN_TRY(convert("-j", typed.jobs, 1U, options.max_running));
+  BOBBIN_TRY(convert("--retries", typed.retries, 0U, options.retries));
+  BOBBIN_TRY(convert("--priority", typed.priority, std::numeric_limits<std::int32_t>::min(),
+                     options.priority));
+  if (typed.halt == "soon" || typed.halt == "now") {
+    options.halt = typed.halt == "now" ? batch::Halt::kNow : batch::Halt::kSoon;
+  } else if (!typed.halt.empty()) {
+    return Error{fmt::format("--halt={} is not known", typed.halt),
+                 "write --halt to let running tasks finish, or --halt=now to stop them"};
+  }
+  for (const std::string& setting : options.environment) {
+    if (const std::size_t equals = setting.find('='); equals == 0 || equals == std::string::npos) {
+      return Error{fmt::format("--env: '{}' sets no variable", setting), "write NAME=VALUE"};
+    }
+  }
+  for (const std::string& array : typed.arrays) options.sources.push_back({Kind::kArray, {array}});
+  return {};
+}
+
+bool is_separator(const std::string& word) {
+  return word == ":::" || word == ":::+" || word == "::::" || word == "::::+";
+}
+
+Status split_command_and_sources(Words words, RunOptions& options) {
+  auto separator = std::ranges::find_if(words, is_separator);
+  options.recipe.command.assign(words.begin(), separator);
+  while (separator != words.end()) {
+    const auto next = std::find_if(separator + 1, words.end(), is_separator);
+    const Words given(separator + 1, next);
+    const bool paired = separator->ends_with('+');
+    if (!separator->starts_with("::::")) {
+      options.sources.push_back({Kind::kWords, {given.begin(), given.end()}, paired});
+    } else if (given.empty()) {
+      return Error{fmt::format("no file follows {}", *separator),
+                   "name a file with one item a line, or - for standard input"};
+    } else {
+      for (const auto& path : given) options.sources.push_back({Kind::kItemFile, {path}, paired});
+    }
+    separator = next;
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<RunOptions> parse_run_options(std::span<const std::string> arguments) {
+  RunOptions options;
+  Typed typed;
+  CLI::App app;
+  declare(app, options, typed);
+  const Words rest = BOBBIN_TRY(parse_leading_options(app, arguments));
+  if (typed.help) return RunOptions{.help = help_text(app)};
+  BOBBIN_TRY(convert(typed, options));
+  BOBBIN_TRY(split_command_and_sources(rest, options));
+  if (typed.file) {
+    if (!options.recipe.command.empty() || !options.sources.empty()) {
+      return Error{"-f runs the lines of its file, and takes no command and no items",
+                   "put options before the command; to use the lines as items, write :::: FILE"};
+    }
+    options.sources.push_back({Kind::kCommandFile, {*typed.file}});
+  } else if (options.recipe.command.empty()) {
+    return Error{"there is no command to run",
+                 "give one, as in 'bobbin run gzip ::: *.csv', or a file of commands with -f"};
+  }
+  return options;
+}
+
+}  // namespace bobbin::cli

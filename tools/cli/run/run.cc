@@ -1,0 +1,82 @@
+#include "tools/cli/run/run.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+#include "am/batch/shell.h"
+#include "am/client/connection.h"
+#include "tools/cli/print.h"
+#include "tools/cli/run/console.h"
+#include "tools/cli/run/lone.h"
+#include "tools/cli/run/options.h"
+#include "tools/cli/run/sweep.h"
+#include "tools/cli/run/work.h"
+
+namespace bobbin::cli {
+namespace {
+
+// Or a socket could take the place of a closed one, and be given the tasks' output.
+void open_closed_standard_descriptors() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
+}
+
+// Also sizes the plan's tasks for the server's machine.
+Result<am::Connection> connect(const RunOptions& options, batch::Plan& plan) {
+  auto connection = BOBBIN_TRY(am::Connection::open({.flags = options.server}));
+  const control::ServerInfo& server = connection.server();
+  plan.set_machine({server.capacity, server.resource_names,
+                    batch::default_request(options.max_running, plan.items().total(),
+                                           server.capacity, server.idle_millicores)});
+  return connection;
+}
+
+Status print_commands(Work& work) {
+  constexpr std::size_t kWriteBytes = 1 << 16;
+  std::string text;
+  while (true) {
+    auto task = work.plan.next();
+    if (task && !task->fault) text.append(batch::command_line(task->arguments)).push_back('\n');
+    if (task && !task->fault && text.size() < kWriteBytes) continue;
+    BOBBIN_TRY(write_all(STDOUT_FILENO, std::exchange(text, {}), "standard output"));
+    if (task && task->fault) return *task->fault;
+    if (task) continue;
+    if (work.plan.exhausted()) return {};
+    pollfd items{.fd = work.wanted_fd(), .events = POLLIN};
+    ::poll(&items, 1, -1);
+    BOBBIN_TRY(work.read_more());
+  }
+}
+
+Result<int> run(const RunOptions& options) {
+  auto work = BOBBIN_TRY(prepare_work(options));
+  batch::Plan& plan = work.plan;
+  if (plan.items().available() == 0) {
+    Console().say("bobbin: there are no items, so nothing was run");
+    return 0;
+  }
+  if (options.dry_run) {
+    if (plan.recipe().command_depends_on_machine()) BOBBIN_TRY(connect(options, plan));
+    BOBBIN_TRY(plan.check());
+    BOBBIN_TRY(print_commands(work));
+    return 0;
+  }
+  auto connection = BOBBIN_TRY(connect(options, plan));
+  BOBBIN_TRY(plan.check());
+  return plan.lone() ? run_lone(std::move(connection), options, plan)
+                     : run_sweep(std::move(connection), options, work);
+}
+
+}  // namespace
+
+int run_command(std::span<const std::string> arguments) {
+  open_closed_standard_descriptors();
+  const auto options = parse_run_options(arguments);
+  if (!options) return report_error(options.error());
+  if (!options->help.empty()) return print_answer(options->help);
+  const auto status = run(*options);
+  return status ? *status : report_error(status.error());
+}
+
+}  // namespace bobbin::cli

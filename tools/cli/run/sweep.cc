@@ -1,0 +1,208 @@
+#include "tools/cli/run/sweep.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <limits>
+
+#include "tools/cli/print.h"
+#include "tools/cli/run/console.h"
+#include "tools/cli/run/job.h"
+#include "tools/cli/run/printer.h"
+#include "tools/cli/run/report.h"
+#include "tools/cli/run/signals.h"
+#include "tools/cli/run/terminal.h"
+
+namespace bobbin::cli {
+namespace {
+
+constexpr Duration kRedrawInterval = std::chrono::milliseconds(200);
+constexpr TaskKey kAfterAllTasks{std::numeric_limits<std::uint64_t>::max()};
+
+class Sweep {
+ public:
+  Sweep(const RunOptions& options, Work& work, Job job, Signals signals)
+      : options_(options),
+        work_(work),
+        job_(std::move(job)),
+        signals_(std::move(signals)),
+        printer_(job_.master().output_dir(), console_),
+        summary_(job_.id(), uses_shell(options)) {}
+
+  int run() {
+    if (console_.on_terminal()) {
+      state_grant();
+      next_redraw_ = began_ + kRedrawInterval;
+    }
+    for (job_.exchange(); !job_.over(); job_.exchange()) {
+      const bool must_step = take_results();
+      redraw();
+      wait(must_step ? Instant::min() : next_redraw_);
+    }
+    take_results();
+    finish_printing();
+    return conclude();
+  }
+
+ private:
+  void state_grant() {
+    const batch::Plan& plan = work_.plan;
+    const auto total = plan.items().total();
+    std::string line = fmt::format("bobbin: job {}: ", job_.id().value);
+    if (total) line += fmt::format("{} task{}, ", *total, *total == 1 ? "" : "s");
+    if (plan.recipe().sizes_vary()) return console_.say(line + "each of its own size");
+    const batch::Task task = plan.peek(0);
+    const std::uint64_t at_once =
+        batch::tasks_at_once(task.request, job_.master().server().capacity, options_.max_running);
+    if (total != 1) line += fmt::format("{} at once, ", std::min(at_once, total.value_or(at_once)));
+    batch::Task shown{.request = task.request};
+    if (!plan.recipe().faults_vary()) shown.time_limit = task.time_limit;
+    console_.say(line + describe_size(shown, total != 1));
+  }
+
+  // Returns whether the AM has been told something that it should act on at once.
+  bool take_results() {
+    batch::Batch& batch = job_.batch();
+    if (!first_start_ && (batch.counts().running > 0 || !batch.ended().empty())) {
+      first_start_ = now();
+    }
+    for (const batch::EndedTry& ended : batch.ended()) {
+      summary_.note(ended);
+      printer_.add({.task = ended.id,
+                    .output = ended.exit.output,
+                    .tag = options_.tag ? printable(ended.item) + "\t" : "",
+                    .errors_only = ended.verdict == batch::Verdict::kRunsAgain});
+    }
+    batch.ended().clear();
+    printer_.release(options_.keep_order && !job_.over() ? batch.first_unended() : kAfterAllTasks);
+
+    const Printer::State printing = printer_.state(false);
+    if (printing.failure && !output_failure_) {
+      give_up_output(*printing.failure);
+      return true;
+    }
+    batch.hold(printing.backlogged);
+    return std::exchange(held_, printing.backlogged) != printing.backlogged;
+  }
+
+  void wait(Instant deadline) {
+    enum : std::uint8_t { kSignals, kPrinter, kItems, kOutput };
+    const bool watch_output = output_is_piped_ && !output_failure_;
+    std::array<pollfd, 4> fds{{{.fd = signals_.fd(), .events = POLLIN},
+                               {.fd = printer_.news_fd(), .events = POLLIN},
+                               {.fd = interrupted_ ? -1 : work_.wanted_fd(), .events = POLLIN},
+                               {.fd = watch_output ? STDOUT_FILENO : -1}}};
+    job_.wait(deadline, fds);
+    if (fds[kSignals].revents != 0) take_signals();
+    if (fds[kPrinter].revents != 0) printer_.clear_news();
+    if (fds[kOutput].revents != 0) give_up_output(os_error("write", "standard output", EPIPE));
+    if (fds[kItems].revents != 0) {
+      if (const auto read = work_.read_more(); !read) input_failure_ = read.error();
+    }
+  }
+
+  void take_signals() {
+    while (const int signal = signals_.take()) {
+      if (interrupted_ && (signal == SIGINT || job_.over()) &&
+          now() - *interrupted_ > kSignalEcho) {
+        console_.erase_progress();
+        std::_Exit(kExitInterrupted);  // the printing thread may be stuck in a write
+      }
+      if (!interrupted_) interrupted_ = now();
+      job_.batch().cancel();
+    }
+  }
+
+  void give_up_output(const Error& why) {
+    output_failure_ = why;
+    job_.batch().cancel();
+  }
+
+  void redraw() {
+    if (next_redraw_ == kNever || now() < next_redraw_) return;
+    next_redraw_ = now() + kRedrawInterval;
+    const batch::Counts counts = job_.batch().counts();
+    if (interrupted_) {
+      return console_.show_progress(
+          fmt::format("stopping {} running; Ctrl-C again to leave at once", counts.running));
+    }
+    std::string line = describe_progress(counts, work_.plan.items().total().has_value(),
+                                         first_start_ ? now() - *first_start_ : Duration{});
+    if (held_) {
+      line += "; paused until more output is printed";
+    } else if (counts.running == 0) {
+      const bool has_tasks = counts.succeeded + counts.failed < counts.total;
+      line += has_tasks ? "; waiting for room" : "; waiting for items";
+    }
+    console_.show_progress(line);
+  }
+
+  void finish_printing() {
+    while (true) {
+      const Printer::State printing = printer_.state(true);
+      if (printing.failure && !output_failure_) output_failure_ = printing.failure;
+      if (!printing.busy) return;
+      std::array<pollfd, 2> fds{
+          {{.fd = signals_.fd(), .events = POLLIN}, {.fd = printer_.news_fd(), .events = POLLIN}}};
+      ::poll(fds.data(), fds.size(), -1);
+      printer_.clear_news();
+      if (fds[0].revents != 0 && !interrupted_) interrupted_ = Instant{};  // nothing left to stop
+      take_signals();
+    }
+  }
+
+  int conclude() {
+    const batch::Batch& batch = job_.batch();
+    const batch::Counts counts = batch.counts();
+    const bool all_well = counts.succeeded == counts.total;
+    const bool closed = output_failure_ && output_failure_->code == EPIPE;
+    const bool cut_short = !all_well || !work_.plan.exhausted();
+    std::optional<Error> failure = job_.failure();
+    if (!failure) failure = output_failure_ && !closed ? output_failure_ : input_failure_;
+
+    if (batch.ended_by_server()) {
+      console_.say(
+          fmt::format("bobbin: job {} was ended: {}", job_.id().value, *batch.ended_by_server()));
+    } else if (interrupted_) {
+      console_.say("bobbin: interrupted");
+    } else if (closed && cut_short) {
+      console_.say("bobbin: standard output was closed, so the run was cancelled");
+    } else if (batch.halted() && counts.succeeded + counts.failed < counts.total) {
+      console_.say("bobbin: halted after a failure");
+    }
+    if (!all_well || console_.on_terminal()) {
+      for (const std::string& line : summary_.lines(counts, now() - began_)) console_.say(line);
+    }
+    if (failure) console_.say("bobbin: " + failure->text());
+    if (interrupted_) return kExitInterrupted;
+    if (failure) return kExitOwnError;
+    return cut_short || batch.ended_by_server() ? kExitTasksFailed : 0;
+  }
+
+  const RunOptions& options_;
+  Work& work_;
+  Job job_;
+  Signals signals_;
+  Console console_;
+  Printer printer_;
+  Summary summary_;
+
+  bool output_is_piped_ = is_pipe(STDOUT_FILENO);
+  Instant began_ = now();
+  std::optional<Instant> first_start_;
+  Instant next_redraw_ = kNever;
+  bool held_ = false;
+  std::optional<Instant> interrupted_;
+  std::optional<Error> input_failure_;
+  std::optional<Error> output_failure_;
+};
+
+}  // namespace
+
+Result<int> run_sweep(am::Connection connection, const RunOptions& options, Work& work) {
+  auto job = BOBBIN_TRY(Job::submit(std::move(connection), options, work.plan));
+  auto signals = BOBBIN_TRY(Signals::watch());
+  return Sweep(options, work, std::move(job), std::move(signals)).run();
+}
+
+}  // namespace bobbin::cli

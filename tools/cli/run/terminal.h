@@ -1,0 +1,12 @@
+// Questions about the standard descriptors.
+#pragma once
+
+namespace bobbin::cli {
+
+// Whether another program reads what is written to `fd`, and may pass it on to our terminal.
+bool is_pipe(int fd);
+
+// Whether the terminal `fd` belongs to another job at the moment, so that we must leave it alone.
+bool in_background(int fd);
+
+}  // namespace bobbin::cli

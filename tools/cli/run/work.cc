@@ -1,0 +1,92 @@
+#include "tools/cli/run/work.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tools/cli/run/program.h"
+
+namespace bobbin::cli {
+namespace {
+
+using Kind = SourceOption::Kind;
+
+bool is_file(const SourceOption& source) {
+  return source.kind == Kind::kItemFile || source.kind == Kind::kCommandFile;
+}
+
+Result<std::vector<SourceOption>> choose_sources(const RunOptions& options,
+                                                 const batch::Recipe& recipe) {
+  const auto is_input = [](const SourceOption& source) {
+    return is_file(source) && source.words.front() == "-";
+  };
+  if (std::ranges::count_if(options.sources, is_input) > 1) {
+    return Error{"standard input is named as two sources", "put one of the lists in a file"};
+  }
+  const batch::Placeholder* hole = recipe.item_placeholder();
+  if (!options.sources.empty() || hole == nullptr) return options.sources;
+  if (::isatty(STDIN_FILENO) == 0) return std::vector<SourceOption>{{Kind::kItemFile, {"-"}}};
+  return Error{fmt::format("there are no items for {}", hole->typed),
+               fmt::format("give them with :::, ::::, --array or a pipe; to pass the braces on, "
+                           "write {{{}}} or give --literal",
+                           hole->typed)};
+}
+
+// Leaves the list of a file empty, and its reader in `reader`.
+Result<batch::Source> open_source(const SourceOption& option, std::optional<ListReader>& reader) {
+  batch::Source source{.paired = option.paired};
+  if (is_file(option)) {
+    reader = BOBBIN_TRY(ListReader::open(option.words.front(), option.kind == Kind::kCommandFile));
+    source.name = reader->name();
+  } else if (option.kind == Kind::kArray) {
+    source.name = "--array " + option.words.front();
+    source.items = BOBBIN_TRY(batch::ItemList::of_array(option.words.front()));
+    source.appended = false;
+  } else {
+    source.name = option.words.empty() ? "':::'" : fmt::format("'::: {} ...'", option.words[0]);
+    for (const std::string& word : option.words) source.items.add(word);
+    source.items.close();
+  }
+  return source;
+}
+
+}  // namespace
+
+int Work::wanted_fd() const {
+  return reader ? reader->wanted_fd(plan.items().sources().front().items) : -1;
+}
+
+Result<Work> prepare_work(const RunOptions& options) {
+  auto recipe = BOBBIN_TRY(batch::Recipe::parse(options.recipe));
+  const auto chosen = BOBBIN_TRY(choose_sources(options, recipe));
+  std::vector<batch::Source> sources;
+  std::vector<std::optional<ListReader>> readers(chosen.size());
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    sources.push_back(BOBBIN_TRY(open_source(chosen[i], readers[i])));
+  }
+  BOBBIN_TRY(recipe.bind(sources));
+  if (!recipe.program_varies()) BOBBIN_TRY(check_program(recipe.fixed_program(), options));
+
+  // Only the first source is passed through once, so only it can be read as the tasks go.
+  std::optional<ListReader> streamed;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    if (!readers[i]) continue;
+    if (i == 0 && (sources.size() == 1 || !sources[1].paired)) {
+      BOBBIN_TRY(readers[i]->read_start(sources[i].items));
+      streamed = std::move(readers[i]);
+    } else {
+      BOBBIN_TRY(readers[i]->read_all(sources[i].items));
+    }
+  }
+  auto items = BOBBIN_TRY(batch::Items::combine(std::move(sources)));
+  Work work{batch::Plan(std::move(recipe), std::move(items)), std::move(streamed)};
+  if (work.plan.items().available() == 0) return work;
+
+  BOBBIN_TRY(work.plan.check(1));
+  if (work.plan.recipe().program_varies()) {
+    BOBBIN_TRY(check_varying_program(work.plan.peek(0).arguments.front(), options));
+  }
+  return work;
+}
+
+}  // namespace bobbin::cli

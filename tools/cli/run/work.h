@@ -1,0 +1,26 @@
+// From options to a plan of tasks: opens the sources of items, and refuses what can be seen to be
+// wrong without a server.
+#pragma once
+
+#include <optional>
+
+#include "am/batch/plan.h"
+#include "tools/cli/run/list_reader.h"
+#include "tools/cli/run/options.h"
+
+namespace bobbin::cli {
+
+struct Work {
+  batch::Plan plan;
+  std::optional<ListReader> reader;  // of the plan's first list, if that is still open
+
+  // The descriptor that has more items, or -1 if none are wanted now.
+  [[nodiscard]] int wanted_fd() const;
+  // Call when that descriptor is readable.
+  Status read_more() { return reader->read(plan.items().first_list()); }
+};
+
+// Waits until there is a first item, or it is known that there is none.
+Result<Work> prepare_work(const RunOptions& options);
+
+}  // namespace bobbin::cli
