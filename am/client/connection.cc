@@ -59,7 +59,7 @@ Result<Reception> greet(MessageSocket socket, const Home& home) {
   const auto greeting = socket.wait_receive<control::Greeting>(deadline);
   if (!greeting) return lost(greeting.error(), peer.pid);
   if (greeting->verdict == control::Verdict::kRetiring) {
-    BOBBIN_TRY(wait_for_exit(peer.pid));
+    BOBBIN_TRY(wait_for_exit(greeting->pid));
     return Reception(Gone{});
   }
   if (greeting->verdict == control::Verdict::kWrongUser) return wrong_user(home.path());

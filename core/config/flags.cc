@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 
 #include "core/config/paths.h"
@@ -26,8 +27,8 @@ constexpr std::array<Flag, 5> kFlags{{{"--conf", &ServerFlags::conf},
 
 constexpr std::array<std::string_view, 4> kCarveNames{"numa", "l3", "core", "machine"};
 
-bool same_word(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && ::strncasecmp(a.data(), b.data(), a.size()) == 0;
+bool same_word(std::string_view typed, std::string_view lower_case) {
+  return std::ranges::equal(typed, lower_case, {}, [](unsigned char c) { return std::tolower(c); });
 }
 
 template <class T>

@@ -141,7 +141,7 @@ Status read_document(const toml::table& document, const std::string& folder, Set
 std::string default_folder() {
   std::string system = "/etc/bobbin";
   const std::string base = xdg_folder("XDG_CONFIG_HOME", ".config");
-  const std::string own = base.empty() ? system : base + "/bobbin";
+  std::string own = base.empty() ? system : base + "/bobbin";
   for (const std::string& folder : {own, system}) {
     if (auto real = real_path(folder)) return *std::move(real);
   }
