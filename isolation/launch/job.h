@@ -1,0 +1,50 @@
+// A job as a launcher keeps it: everything that its tasks have in common, worked out once.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/base/fd.h"
+#include "isolation/launch/messages.h"
+#include "isolation/launch/spawn.h"
+
+namespace bobbin::launcher {
+
+class Job {
+ public:
+  Job(AddJob job, std::vector<Fd> streams, const std::string& node);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  [[nodiscard]] const JobContext& context() const { return context_; }
+  [[nodiscard]] const std::string& output_dir() const { return output_dir_; }
+
+  // A plan with the program and its surroundings. It points into this job and `start`, and is good
+  // until the next call.
+  SpawnPlan plan(const Start& start, const std::string& tmpdir);
+
+ private:
+  void build_environment(AppId app, const std::string& node);
+  void choose_limits();
+  void set(std::size_t variable, std::string_view value);
+  void find_program(const std::string& program);
+
+  JobContext context_;
+  std::string output_dir_;
+  std::vector<Fd> streams_;
+  std::vector<ProcessLimit> limits_;  // those that differ from the launcher's
+  bool renice_ = false;
+  std::string search_path_;
+
+  std::vector<std::string> constant_;  // NAME=VALUE
+  std::vector<std::string> granted_;   // the same, rewritten for each task; empty if overridden
+  std::vector<const char*> environment_;
+
+  std::string program_;  // the latest task's, for which paths_ holds
+  std::vector<std::string> path_texts_;
+  std::vector<const char*> paths_{nullptr};
+  std::vector<const char*> arguments_;
+};
+
+}  // namespace bobbin::launcher

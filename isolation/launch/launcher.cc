@@ -1,0 +1,226 @@
+#include "isolation/launch/launcher.h"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <deque>
+#include <map>
+
+#include "core/channel/socket.h"
+#include "isolation/launch/folders.h"
+#include "isolation/launch/processes.h"
+#include "isolation/launch/slot.h"
+
+namespace bobbin::launcher {
+namespace {
+
+// Tasks inherit ignored signals, so none may be; those that we could not bear are blocked instead,
+// and a task unblocks them all in one call.
+Result<Fd> take_over_signals() {
+  // The raw call, since libc hides its own two signals and its posix_spawn ignores them.
+  constexpr std::array<std::uint64_t, 4> kDefaultAction{};
+  for (int signal = 1; signal < NSIG; ++signal) {
+    ::syscall(SYS_rt_sigaction, signal, &kDefaultAction, nullptr, sizeof(std::uint64_t));
+  }
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (const int signal : {SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTOU}) sigaddset(&blocked, signal);
+  ::sigprocmask(SIG_SETMASK, &blocked, nullptr);
+  Fd signals(::signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!signals) return os_error("watch for signals");
+  return signals;
+}
+
+class Launcher final : SlotOwner {
+ public:
+  Launcher(MessageSocket socket, Setup setup, Fd signals, Roster& roster)
+      : socket_(std::move(socket)),
+        setup_(std::move(setup)),
+        signals_(std::move(signals)),
+        roster_(roster),
+        oom_score_(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)),
+        own_oom_score_(read_text("/proc/self/oom_score_adj")) {}
+
+  Status run() {
+    socket_watch_ = BOBBIN_TRY(Watch::create(loop_, socket_.fd(), EPOLLIN, [this](std::uint32_t) {
+      if (!socket_.fill() || !obey()) hang_up();
+    }));
+    const Watch children = BOBBIN_TRY(
+        Watch::create(loop_, signals_.get(), EPOLLIN, [this](std::uint32_t) { reap(); }));
+    if (!obey()) hang_up();  // what arrived with the setup
+    while (true) {
+      if (connected_ && !socket_.flush()) hang_up();
+      if (!connected_ && busy_ == 0) break;
+      socket_watch_.set_events(socket_.unsent() > 0 ? EPOLLIN | EPOLLOUT : EPOLLIN);
+      loop_.run_once();
+    }
+    slots_.clear();
+    remove_tree(setup_.log_dir);
+    remove_tree(setup_.scratch_dir);
+    return {};
+  }
+
+ private:
+  Status obey() {
+    while (auto order = BOBBIN_TRY(socket_.receive<Order>())) {
+      BOBBIN_TRY(std::visit([this](auto& message) { return take(message); }, *order));
+    }
+    return {};
+  }
+
+  static Status take(const Setup&) { return Error{"a second setup"}; }
+
+  Status take(AddJob& job) {
+    auto streams = BOBBIN_TRY(socket_.take_fds(job.context.own_streams ? 3 : 0));
+    const AppId app = job.app;
+    jobs_.try_emplace(app, std::move(job), std::move(streams), setup_.node);
+    return {};
+  }
+
+  Status take(const RemoveJob& job) {
+    jobs_.erase(job.app);
+    if (jobs_.empty()) report_timer_.disarm();
+    return {};
+  }
+
+  Status take(const Start& start) {
+    auto slot = std::ranges::find_if(slots_, &Slot::free);
+    if (slot == slots_.end()) {
+      const std::size_t index = slots_.size();
+      slots_.emplace_back(static_cast<SlotOwner&>(*this), loop_, setup_, index, roster_.at(index));
+      slot = slots_.end() - 1;
+    }
+    if (!report_timer_.armed()) begin_interval();
+    ++busy_;
+    slot->start(jobs_.at(start.app), start);
+    return {};
+  }
+
+  Status take(const Stop& stop) {
+    if (Slot* slot = find(stop.container)) slot->stop(EndReason::kStopped, stop.signal);
+    return {};
+  }
+
+  Status take(const Evict& evict) {
+    if (Slot* slot = find(evict.container)) slot->stop(EndReason::kOutOfMemory, SIGKILL);
+    return {};
+  }
+
+  Status take(const Repin& repin) {
+    if (Slot* slot = find(repin.container)) slot->repin(repin.cpus);
+    return {};
+  }
+
+  Slot* find(ContainerId container) {
+    const auto slot =
+        std::ranges::find_if(slots_, [&](const Slot& s) { return s.holds(container); });
+    return slot == slots_.end() ? nullptr : &*slot;
+  }
+
+  void hang_up() {
+    connected_ = false;
+    socket_watch_ = Watch();
+    for (Slot& slot : slots_) {
+      if (!slot.free()) slot.stop(EndReason::kLost, SIGKILL);
+    }
+  }
+
+  void reap() {
+    std::array<signalfd_siginfo, 4> pending;
+    if (::read(signals_.get(), pending.data(), sizeof pending) < 0) return;
+    int status = 0;
+    rusage usage{};
+    pid_t pid = 0;
+    while ((pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+      const auto slot = std::ranges::find(slots_, pid, &Slot::leader);
+      if (slot != slots_.end()) slot->leader_exited(status, usage);
+    }
+    // We are a subreaper: with no child, no task has left anything behind.
+    const bool childless = pid < 0 && errno == ECHILD;
+    for (Slot& slot : slots_) slot.drain(childless);
+  }
+
+  void begin_interval() {
+    interval_start_ = now();
+    ended_cpu_time_ = {};
+    report_timer_.arm(interval_start_ + setup_.report_interval);
+  }
+
+  void report() {
+    const Duration interval = std::max(now() - interval_start_, Duration(1));
+    Usage usage{.ended_millicores = ended_cpu_time_ * kMilli / interval};
+    for (Slot& slot : slots_) {
+      if (!slot.free()) usage.tasks.push_back(slot.usage(interval));
+    }
+    if (connected_) socket_.send(News(std::move(usage)));
+    if (busy_ > 0) begin_interval();
+  }
+
+  [[nodiscard]] std::vector<pid_t> strays() const override {
+    std::vector<pid_t> children = children_of(::getpid());
+    std::erase_if(children, [&](pid_t pid) {
+      return std::ranges::find(slots_, pid, &Slot::leader) != slots_.end();
+    });
+    return children;
+  }
+
+  // The child inherits the score. Setting ours for the moment takes two writes to an open file; the
+  // child would have to make its own entry in /proc, and unless the kernel saw it as a vfork child,
+  // its write would reach us too.
+  pid_t spawn_task(SpawnPlan& plan, bool expendable) override {
+    const auto set_score = [&](std::string_view score) {
+      return ::write(oom_score_.get(), score.data(), score.size()) > 0;
+    };
+    const bool raised = expendable && set_score("1000");
+    const pid_t pid = spawn(plan);
+    if (raised) set_score(own_oom_score_);
+    return pid;
+  }
+
+  void task_ended(Exited exited, Duration uncounted) override {
+    --busy_;
+    ended_cpu_time_ += uncounted;
+    if (connected_) socket_.send(News(std::move(exited)));
+  }
+
+  EventLoop loop_;
+  MessageSocket socket_;
+  Watch socket_watch_;
+  bool connected_ = true;
+  const Setup setup_;
+  Fd signals_;
+  Roster& roster_;
+  Fd oom_score_;
+  std::string own_oom_score_;
+  std::map<AppId, Job> jobs_;
+  std::deque<Slot> slots_;
+  std::size_t busy_ = 0;
+  Timer report_timer_{loop_, [this] { report(); }};
+  Instant interval_start_;
+  Duration ended_cpu_time_{};
+};
+
+}  // namespace
+
+Status serve(Fd socket) {
+  Fd signals = BOBBIN_TRY(take_over_signals());
+  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return os_error("become a subreaper");
+  MessageSocket server(std::move(socket));
+  Order first = BOBBIN_TRY(server.wait_receive<Order>());
+  auto* setup = std::get_if<Setup>(&first);
+  if (setup == nullptr) return Error{"the server's first message is no setup"};
+  BitMask(setup->cpus).pin(0);
+  void* roster = ::mmap(nullptr, sizeof(Roster), PROT_READ | PROT_WRITE, MAP_SHARED,
+                        BOBBIN_TRY(server.take_fds(1)).front().get(), 0);
+  if (roster == MAP_FAILED) return os_error("map the roster");
+  return Launcher(std::move(server), std::move(*setup), std::move(signals),
+                  *static_cast<Roster*>(roster))
+      .run();
+}
+
+}  // namespace bobbin::launcher

@@ -1,0 +1,120 @@
+#include "isolation/launch/logs.h"
+
+#include <fmt/core.h>
+#include <sys/statvfs.h>
+
+#include <cstdio>
+#include <cstring>
+
+#include "isolation/launch/folders.h"
+
+namespace bobbin::launcher {
+namespace {
+
+// Up to here, copying is cheaper than making a file.
+constexpr std::uint64_t kMaxJoinedBytes = 64 << 10;
+// A task's failed write leaves no trace, so a disk that cannot take kProbeBytes more is taken to
+// have refused some. With kPlentyBytes free we do not even try.
+constexpr std::uint64_t kPlentyBytes = 16 << 20;
+constexpr off_t kProbeBytes = 4096;
+
+std::uint64_t size_of(const Fd& file) {
+  return std::max<off_t>(::lseek(file.get(), 0, SEEK_END), 0);
+}
+
+// The task shared our flags, and may have changed them. A file that cannot be restored is closed,
+// and prepare() makes it anew.
+void empty(Fd& file) {
+  if (!file) return;
+  if (::ftruncate(file.get(), 0) != 0 || ::fcntl(file.get(), F_SETFL, O_APPEND) != 0) file = Fd();
+}
+
+Status append_contents(std::string& to, const Fd& file, std::uint64_t size,
+                       const std::string& path) {
+  const std::size_t at = to.size();
+  to.resize(at + size);
+  if (size == 0 || std::cmp_equal(::pread(file.get(), &to[at], size, 0), size)) return {};
+  return os_error("read", path, EIO);
+}
+
+}  // namespace
+
+Status Logs::prepare() {
+  for (std::size_t i = 0; i < files_.size(); ++i) {
+    if (files_[i]) continue;
+    BOBBIN_TRY(make_folders(paths_[i].substr(0, paths_[i].rfind('/'))));
+    // Appending, so that the next task writes from the start of the emptied file.
+    files_[i] = BOBBIN_TRY(open_file(paths_[i], O_RDWR | O_CREAT | O_TRUNC | O_APPEND));
+  }
+  return {};
+}
+
+Status Logs::collect(TaskTry task, const std::string& output_dir, TaskExit& exit) {
+  Output output{.out_bytes = size_of(files_[0]), .err_bytes = size_of(files_[1])};
+  const std::uint64_t total = output.out_bytes + output.err_bytes;
+  if (total == 0) {
+    const bool failed_by_itself = exit.reason == EndReason::kExited && exit.exit_code != 0;
+    return failed_by_itself ? check_space(output) : Status();
+  }
+  Status status = check_space(output);
+  if (total <= kMaxJoinedBytes) {
+    const Status joined = join(task, output_dir, output);
+    if (joined) exit.output = output;
+    if (status) status = joined;
+  } else {
+    for (const auto& [stream, bytes] : {std::pair(Stream::kOut, &Output::out_bytes),
+                                        std::pair(Stream::kErr, &Output::err_bytes)}) {
+      if (output.*bytes == 0) continue;
+      const Status moved = hand_over(task, output_dir, stream);
+      if (moved) exit.output.*bytes = output.*bytes;
+      if (status) status = moved;
+    }
+  }
+  if (output.out_bytes > 0) empty(files_[0]);
+  if (output.err_bytes > 0) empty(files_[1]);
+  return status;
+}
+
+Status Logs::check_space(const Output& output) const {
+  const int file = files_[0].get();
+  struct statvfs disk{};
+  if (::fstatvfs(file, &disk) != 0 || disk.f_bavail * disk.f_frsize >= kPlentyBytes) return {};
+  const auto end = static_cast<off_t>(output.out_bytes);
+  const int code = ::fallocate(file, FALLOC_FL_KEEP_SIZE, end, kProbeBytes + 1) == 0 ? 0 : errno;
+  if (code != ENOSPC && code != EDQUOT) return {};
+  return os_error("write", paths_[output.out_bytes == 0 && output.err_bytes > 0 ? 1 : 0], code);
+}
+
+Status Logs::join(TaskTry task, const std::string& output_dir, Output& output) const {
+  const JoinedOutputHeader header{task, output.out_bytes, output.err_bytes};
+  std::string record(reinterpret_cast<const char*>(&header), sizeof header);
+  BOBBIN_TRY(append_contents(record, files_[0], output.out_bytes, paths_[0]));
+  BOBBIN_TRY(append_contents(record, files_[1], output.err_bytes, paths_[1]));
+
+  const std::string path = fmt::format("{}/{}", output_dir, kJoinedOutputFile);
+  constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND;
+  auto file = open_file(path, kFlags);
+  if (!file) {
+    BOBBIN_TRY(make_folders(output_dir));
+    file = BOBBIN_TRY(open_file(path, kFlags));
+  }
+  // One append is atomic among launchers, and leaves our own position at its end.
+  const ssize_t written = ::write(file->get(), record.data(), record.size());
+  if (std::cmp_not_equal(written, record.size())) {
+    return os_error("write", path, written < 0 ? errno : ENOSPC);
+  }
+  output.joined = true;
+  output.offset = ::lseek(file->get(), 0, SEEK_CUR) - (record.size() - sizeof header);
+  return {};
+}
+
+Status Logs::hand_over(TaskTry task, const std::string& output_dir, Stream stream) {
+  const auto index = static_cast<std::size_t>(stream);
+  BOBBIN_TRY(make_folders(output_dir));
+  const std::string path = fmt::format("{}/{}", output_dir, output_file(task, stream));
+  if (::rename(paths_[index].c_str(), path.c_str()) != 0) return os_error("write", path);
+  files_[index] = Fd();
+  return {};
+}
+
+}  // namespace bobbin::launcher

@@ -1,0 +1,120 @@
+// What the server and a launcher say over their socket. A task costs one message each way.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/model/demand.h"
+#include "core/protocol/task.h"
+#include "isolation/cgroup/files.h"
+
+namespace bobbin::launcher {
+
+// A launcher's only argument. Raised by any change here, since a running server may start a
+// launcher that was installed after it.
+inline constexpr const char* kProtocol = "1";
+inline constexpr int kSocketFd = 3;
+
+// Every open descriptor slows a launch, and a slot keeps up to five. A core with more tasks than
+// this gets another launcher.
+inline constexpr std::size_t kMaxTasks = 64;
+
+// The first process of each slot's task, or zero, in memory that the server can read. The kernel
+// writes a pid before that process runs, so a launcher cannot die with a task unrecorded.
+using Roster = std::array<pid_t, kMaxTasks>;
+
+// The first message. Carries the roster's memfd.
+struct Setup {
+  std::string name;  // its cgroups are NAME.SLOT
+  std::string node;
+  std::vector<std::uint32_t> cpus;
+  std::string node_group;  // these two are empty at the process level
+  std::string span_group;
+  Controllers controllers;
+  std::string log_dir;  // the launcher makes and removes these two, which may be the same
+  std::string scratch_dir;
+  std::int64_t max_processes = 0;
+  Duration kill_grace{};
+  Duration report_interval{};
+  BOBBIN_FIELDS(name, node, cpus, node_group, span_group, controllers, log_dir, scratch_dir,
+                max_processes, kill_grace, report_interval)
+};
+
+// Before the job's first Start. Carries three descriptors if context.own_streams.
+struct AddJob {
+  AppId app;
+  JobContext context;
+  std::string output_dir;
+  BOBBIN_FIELDS(app, context, output_dir)
+};
+
+struct RemoveJob {
+  AppId app;
+  BOBBIN_FIELDS(app)
+};
+
+struct Grant {
+  std::vector<std::uint32_t> cpus;
+  std::vector<std::uint32_t> numa;  // to bind its memory to; empty leaves it unbound
+  std::int64_t millicores = 0;
+  Limit limit;
+  bool spans = false;
+  BOBBIN_FIELDS(cpus, numa, millicores, limit, spans)
+};
+
+struct Start {
+  ContainerId container;
+  AppId app;
+  Grant grant;
+  Launch launch;
+  BOBBIN_FIELDS(container, app, grant, launch)
+};
+
+struct Stop {
+  ContainerId container;
+  std::int32_t signal = 0;
+  BOBBIN_FIELDS(container, signal)
+};
+
+// Kills a task because the polled use of all tasks has passed the overall cap.
+struct Evict {
+  ContainerId container;
+  BOBBIN_FIELDS(container)
+};
+
+struct Repin {
+  ContainerId container;
+  std::vector<std::uint32_t> cpus;
+  BOBBIN_FIELDS(container, cpus)
+};
+
+// When the socket closes, the launcher kills its tasks, cleans up and exits.
+using Order = std::variant<Setup, AddJob, RemoveJob, Start, Stop, Evict, Repin>;
+
+struct Exited {
+  ContainerId container;
+  TaskExit exit;
+  BOBBIN_FIELDS(container, exit)
+};
+
+struct TaskUsage {
+  ContainerId container;
+  std::int64_t memory_bytes = 0;
+  std::int64_t millicores = 0;
+};
+
+// Every report interval in which the launcher had a task.
+struct Usage {
+  std::vector<TaskUsage> tasks;
+  std::int64_t ended_millicores = 0;  // used by those that ended within the interval
+  BOBBIN_FIELDS(tasks, ended_millicores)
+};
+
+using News = std::variant<Exited, Usage>;
+
+}  // namespace bobbin::launcher

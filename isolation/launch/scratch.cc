@@ -1,0 +1,44 @@
+#include "isolation/launch/scratch.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <ctime>
+
+#include "isolation/launch/folders.h"
+
+namespace bobbin::launcher {
+namespace {
+
+// File times are too coarse to show a change made just after the folder itself. So the folder is
+// dated back, and any entry made in it brings the date forward.
+constexpr time_t kBackdateSeconds = 600;
+
+}  // namespace
+
+Status Scratch::prepare() {
+  if (ready_) return {};
+  BOBBIN_TRY(make_folders(path_));
+  const std::array<timespec, 2> times{
+      {{.tv_nsec = UTIME_OMIT}, {.tv_sec = std::time(nullptr) - kBackdateSeconds}}};
+  if (::utimensat(AT_FDCWD, path_.c_str(), times.data(), 0) != 0 ||
+      ::lstat(path_.c_str(), &untouched_) != 0) {
+    return os_error("prepare the folder", path_);
+  }
+  ready_ = true;
+  return {};
+}
+
+void Scratch::sweep() {
+  struct stat found{};
+  if (::lstat(path_.c_str(), &found) == 0 && found.st_mode == untouched_.st_mode &&
+      found.st_ino == untouched_.st_ino && found.st_mtim.tv_sec == untouched_.st_mtim.tv_sec &&
+      found.st_ctim.tv_sec == untouched_.st_ctim.tv_sec &&
+      found.st_ctim.tv_nsec == untouched_.st_ctim.tv_nsec) {
+    return;
+  }
+  ready_ = false;
+  if (!remove_tree(path_)) path_ = fmt::format("{}-{}", base_, ++abandoned_);
+}
+
+}  // namespace bobbin::launcher

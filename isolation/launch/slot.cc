@@ -1,0 +1,292 @@
+#include "isolation/launch/slot.h"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "isolation/launch/diagnose.h"
+#include "isolation/launch/processes.h"
+
+namespace bobbin::launcher {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The gap between samples is a part of the task's age, within these bounds. A short task is never
+// sampled, unless sampling is all that enforces its memory limit.
+constexpr Duration kMinGap = 100ms;
+constexpr Duration kMaxGap = 1s;
+constexpr Duration kMinPolledGap = 10ms;
+constexpr Duration kMaxPolledGap = 100ms;
+constexpr int kAgeDivisor = 4;
+// However many processes a task has, sampling takes at most this part of its core.
+constexpr int kCostDivisor = 20;
+// SIGCHLD tells when a draining task's processes die. This catches those forked during the kill.
+constexpr Duration kDrainGap = 20ms;
+// Passes over a task's threads. Any that is born during one inherits its CPUs in time for the next.
+constexpr int kRepinPasses = 4;
+constexpr int kSignalExitBase = 128;
+constexpr std::int64_t kKilobyte = 1024;
+
+Duration duration_of(const timeval& time) {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+}
+
+// A child that borrowed our memory starts with our peak as its own.
+std::int64_t own_peak_bytes() {
+  return keyed_number(read_proc(::getpid(), "status"), "VmHWM:") * kKilobyte;
+}
+
+Error with_remedy(Error error, const char* remedy) {
+  error.remedy = remedy;
+  return error;
+}
+
+constexpr const char* kLogRemedy =
+    "free space there, or set BOBBIN_HOME to a folder on another disk";
+
+}  // namespace
+
+Slot::Slot(SlotOwner& owner, EventLoop& loop, const Setup& setup, std::size_t index, pid_t& record)
+    : owner_(owner),
+      setup_(setup),
+      record_(record),
+      logs_(fmt::format("{}/{}", setup.log_dir, index)),
+      scratch_(fmt::format("{}/{}", setup.scratch_dir, index)),
+      timer_(loop, [this] { on_timer(); }) {
+  if (!setup.node_group.empty()) group_.emplace(setup, index);
+}
+
+void Slot::start(Job& job, const Start& start) {
+  job_ = &job;
+  task_ = {.container = start.container,
+           .key = start.launch.task,
+           .memory_limit = start.grant.limit.memory_mb * kMegabyte};
+  if (start.launch.arguments.empty()) {
+    return fail(EndReason::kLaunchFailed, kNotFound, {"the task has no command", "give it one"});
+  }
+  if (!prepare(start.grant)) return;
+
+  SpawnPlan plan = job.plan(start, scratch_.path());
+  if (!job.context().own_streams) {
+    plan.streams[STDOUT_FILENO] = logs_.fd(Stream::kOut);
+    plan.streams[STDERR_FILENO] = logs_.fd(Stream::kErr);
+  }
+  cpus_.assign(start.grant.cpus);
+  numa_.assign(start.grant.numa);
+  plan.cpus = cpus_.data();
+  plan.cpu_bytes = cpus_.bytes();
+  plan.numa = numa_.data();
+  plan.numa_bytes = numa_.bytes();
+  plan.group = group_ ? group_->fd() : -1;
+  plan.subreaper = !group_;
+  plan.record = &record_;
+
+  task_.started = now();
+  task_.leader = owner_.spawn_task(plan, task_.memory_limit == 0);
+  program_path_ = plan.path != nullptr ? plan.path : "";
+  if (plan.failed != SpawnStep::kNone) {
+    if (task_.leader != 0) ::waitpid(task_.leader, nullptr, 0);  // it has all but exited
+    const LaunchFailure failure = diagnose(plan, start.launch.arguments.front());
+    if (group_) group_->settle();
+    return fail(EndReason::kLaunchFailed, failure.exit_code, failure.error);
+  }
+  const Duration limit = start.launch.time_limit;
+  if (limit > Duration() && limit < kNever - task_.started)
+    task_.time_limit = task_.started + limit;
+  task_.sample_at = task_.started + (polled() ? kMinPolledGap : kMinGap);
+  schedule();
+}
+
+bool Slot::prepare(const Grant& grant) {
+  if (const Status logs = job_->context().own_streams ? Status() : logs_.prepare(); !logs) {
+    fail(EndReason::kLogFailed, kCannotRun, with_remedy(logs.error(), kLogRemedy));
+  } else if (const Status scratch = scratch_.prepare(); !scratch) {
+    fail(EndReason::kLaunchFailed, kCannotRun,
+         with_remedy(scratch.error(),
+                     "free space there, or set isolation.scratch to another folder"));
+  } else if (const Status group = group_ ? group_->prepare(grant) : Status(); !group) {
+    fail(EndReason::kLaunchFailed, kCannotRun,
+         with_remedy(group.error(), "restart the server with `bobbin stop`"));
+  }
+  return !free();
+}
+
+void Slot::fail(EndReason reason, int exit_code, const Error& error) {
+  task_.exit = {.reason = reason, .exit_code = exit_code, .detail = error.text()};
+  release();
+}
+
+void Slot::stop(EndReason reason, int signal) {
+  if (task_.draining && !task_.verdict) return;  // it ended by itself, and is being killed anyway
+  if (!task_.verdict) task_.verdict = reason;
+  task_.time_limit = kNever;
+  task_.stop_signal = signal;
+  task_.kill_at =
+      std::min(task_.kill_at, now() + (signal == SIGKILL ? Duration() : setup_.kill_grace));
+  if (signal == SIGKILL) {
+    kill_all();
+  } else {
+    signal_all(signal);
+  }
+  schedule();
+}
+
+void Slot::repin(const std::vector<std::uint32_t>& cpus) {
+  // A cpuset alone would not do: the kernel keeps each thread within the affinity that it asked
+  // for.
+  if (group_) (void)group_->set_cpus(cpus);
+  cpus_.assign(cpus);
+  std::set<pid_t> pinned;
+  for (int pass = 0; pass < kRepinPasses; ++pass) {
+    const std::size_t before = pinned.size();
+    for (const pid_t pid : processes()) {
+      for (const pid_t thread : threads_of(pid)) {
+        if (pinned.insert(thread).second) cpus_.pin(thread);
+      }
+    }
+    if (pinned.size() == before) break;
+  }
+}
+
+void Slot::leader_exited(int status, const rusage& usage) {
+  task_.draining = true;
+  task_.time_limit = kNever;
+  task_.largest_process_bytes = usage.ru_maxrss * kKilobyte;
+  TaskExit& exit = task_.exit;
+  exit.wall_time = now() - task_.started;
+  exit.cpu_time = duration_of(usage.ru_utime) + duration_of(usage.ru_stime);
+  if (WIFSIGNALED(status)) {
+    exit.reason = EndReason::kSignaled;
+    exit.signal = WTERMSIG(status);
+    exit.exit_code = kSignalExitBase + exit.signal;
+  } else {
+    exit.exit_code = WEXITSTATUS(status);
+  }
+  // A stopped task's other processes keep the rest of their grace: a shell dies of the signal at
+  // once, while the program that it ran may still be saving its work.
+  if (!task_.verdict) task_.kill_at = Instant::min();
+}
+
+void Slot::drain(bool childless) {
+  if (free() || !task_.draining) return;
+  if (childless || (group_ ? !group_->populated() : owner_.strays().empty())) return finish();
+  if (now() >= task_.kill_at) {
+    kill_all();
+  } else if (task_.stop_signal != SIGTERM && !std::exchange(task_.pressed, true)) {
+    signal_all(SIGTERM);  // a shell's background jobs ignore SIGINT
+  }
+  task_.sample_at = now() + kDrainGap;
+  timer_.arm(task_.sample_at);
+}
+
+void Slot::on_timer() {
+  if (task_.draining) return drain(false);
+  const Instant time = now();
+  if (time >= task_.time_limit) stop(EndReason::kTimeLimit, SIGTERM);
+  if (time >= task_.kill_at) {
+    kill_all();
+    task_.kill_at = time + kDrainGap;
+  }
+  if (time >= task_.sample_at) sample();
+  schedule();
+}
+
+void Slot::schedule() { timer_.arm(std::min({task_.time_limit, task_.kill_at, task_.sample_at})); }
+
+void Slot::sample() {
+  const Instant start = now();
+  task_.meter.sample(processes(), polled() ? task_.memory_limit : 0);
+  if (polled() && task_.meter.memory_bytes() > task_.memory_limit) {
+    stop(EndReason::kOutOfMemory, SIGKILL);
+  }
+  const Duration by_age = (start - task_.started) / kAgeDivisor;
+  const Duration gap = polled() ? std::clamp(by_age, kMinPolledGap, kMaxPolledGap)
+                                : std::clamp(by_age, kMinGap, kMaxGap);
+  // Being preempted looks like cost too, hence the ceiling.
+  task_.sample_at = now() + std::max(gap, std::min((now() - start) * kCostDivisor, kMaxGap));
+}
+
+TaskUsage Slot::usage(Duration interval) {
+  const Duration used = group_ ? group_->cpu_time() : task_.meter.cpu_time();
+  const Duration fresh = used - std::exchange(task_.counted_cpu_time, used);
+  return {task_.container, task_.meter.memory_bytes(), fresh * kMilli / interval};
+}
+
+std::vector<pid_t> Slot::processes() const {
+  if (group_) return group_processes(group_->path());
+  return with_descendants(task_.draining ? owner_.strays() : std::vector{task_.leader});
+}
+
+void Slot::signal_all(int signal) const {
+  // Listed first, so that what a handler starts is spared. The process group is signalled in one
+  // step, so that no child slips through by being forked meanwhile.
+  std::vector<pid_t> targets = processes();
+  std::erase_if(targets, [&](pid_t pid) { return ::getpgid(pid) == task_.leader; });
+  targets.push_back(-task_.leader);
+  for (const pid_t target : targets) ::kill(target, signal);
+  for (const pid_t target : targets) ::kill(target, SIGCONT);  // or a suspended one could not act
+}
+
+void Slot::kill_all() {
+  if (group_) {
+    group_->kill();
+  } else {
+    for (const pid_t pid : processes()) ::kill(pid, SIGKILL);
+  }
+  if (!task_.draining) ::kill(-task_.leader, SIGKILL);  // even if it has left its cgroup
+}
+
+void Slot::account() {
+  TaskExit& exit = task_.exit;
+  const SlotGroup::Account kernel = group_ ? group_->settle() : SlotGroup::Account();
+  exit.cpu_time = std::max({exit.cpu_time, kernel.cpu_time, task_.meter.cpu_time()});
+  exit.busy_threads = task_.meter.busy_threads();
+  // This catches a peak between two samples. Mapped files are not held against a task.
+  const std::int64_t largest = task_.largest_process_bytes - task_.meter.mapped_file_bytes();
+  exit.peak_memory_bytes = kernel.peak_bytes.value_or(std::max(task_.meter.peak_bytes(), largest));
+
+  const bool passed_limit = polled() && largest > task_.memory_limit && largest > own_peak_bytes();
+  const bool out_of_memory = kernel.oom_killed || passed_limit;
+  exit.reason = task_.verdict.value_or(out_of_memory ? EndReason::kOutOfMemory : exit.reason);
+  const bool own_limit =
+      kernel.at_own_limit || (polled() && exit.peak_memory_bytes > task_.memory_limit);
+  if (exit.reason == EndReason::kOutOfMemory && !own_limit) {
+    exit.detail =
+        "all tasks together ran out of memory; give each its need with -m, so that fewer run at "
+        "once";
+  }
+}
+
+void Slot::finish() {
+  account();
+  TaskExit& exit = task_.exit;
+  if (exit.reason == EndReason::kExited && exit.exit_code != 0) {
+    if (const auto crlf = crlf_script(job_->context().directory, program_path_)) {
+      if (exit.exit_code == kNotFound) exit.reason = EndReason::kLaunchFailed;  // from env
+      exit.detail = crlf->text();
+    }
+  }
+  if (!job_->context().own_streams) {
+    // Before the sweep, which may free the space whose lack we are looking for.
+    if (const Status kept = logs_.collect(task_.key, job_->output_dir(), exit); !kept) {
+      if (!task_.verdict) exit.reason = EndReason::kLogFailed;
+      exit.detail = with_remedy(kept.error(), kLogRemedy).text();
+    }
+  }
+  scratch_.sweep();
+  release();
+}
+
+void Slot::release() {
+  timer_.disarm();
+  record_ = 0;
+  job_ = nullptr;
+  const Duration uncounted = task_.exit.cpu_time - task_.counted_cpu_time;
+  owner_.task_ended({task_.container, std::move(task_.exit)}, uncounted);
+}
+
+}  // namespace bobbin::launcher

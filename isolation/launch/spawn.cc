@@ -1,0 +1,176 @@
+#include "isolation/launch/spawn.h"
+
+#include <fcntl.h>
+#include <linux/mempolicy.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <csignal>
+
+// The child runs on a stack and in a process that no sanitizer knows of. For the same reason it
+// calls syscall(), which none of them intercepts.
+#define BOBBIN_IN_CHILD __attribute__((no_sanitize("address", "thread", "undefined")))
+
+namespace bobbin {
+namespace {
+
+// The child's own frames are tiny; the dynamic linker may save every vector register here.
+alignas(64) char child_stack[64 << 10];
+
+// Whether clone3 has been refused, as under Docker's seccomp profile, valgrind or Linux before 5.7.
+bool without_clone3 = false;
+
+[[noreturn]] BOBBIN_IN_CHILD void fail(SpawnPlan& plan, SpawnStep step, int error) {
+  plan.failed = step;
+  plan.error = error;
+  while (true) ::syscall(SYS_exit, 127);
+}
+
+BOBBIN_IN_CHILD void enter_group(SpawnPlan& plan) {
+  const long procs = ::syscall(SYS_openat, plan.group, "cgroup.procs", O_WRONLY | O_CLOEXEC);
+  if (procs < 0 || ::syscall(SYS_write, procs, "0", 1) < 0)
+    fail(plan, SpawnStep::kEnterGroup, errno);
+}
+
+// The submitter's and the grant's wishes. One that the kernel refuses does not fail the task.
+BOBBIN_IN_CHILD void take_settings(const SpawnPlan& plan) {
+  // Even if the launcher has the same: on some kernels entering a cpuset resets it.
+  ::syscall(SYS_sched_setaffinity, 0, plan.cpu_bytes, plan.cpus);
+  if (plan.numa_bytes > 0) {
+    ::syscall(SYS_set_mempolicy, MPOL_BIND, plan.numa, plan.numa_bytes * CHAR_BIT + 1);
+  }
+  if (plan.subreaper) ::syscall(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L);
+  ::syscall(SYS_umask, plan.umask);
+  for (std::size_t i = 0; i < plan.limit_count; ++i) {
+    const std::uint64_t limit[2] = {plan.limits[i].soft, plan.limits[i].hard};
+    ::syscall(SYS_prlimit64, 0, plan.limits[i].resource, limit, nullptr);
+  }
+  if (plan.renice) ::syscall(SYS_setpriority, PRIO_PROCESS, 0, plan.nice);
+  const std::uint64_t no_signals = 0;
+  ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, nullptr, sizeof no_signals);
+}
+
+// As execvp: goes on past a path that is missing or forbidden, and gives a file that the kernel
+// does not recognise to sh.
+[[noreturn]] BOBBIN_IN_CHILD void execute(SpawnPlan& plan) {
+  const char* forbidden = nullptr;
+  for (const char* const* path = plan.paths; *path != nullptr; ++path) {
+    plan.path = *path;
+    ::syscall(SYS_execve, *path, plan.arguments, plan.environment);
+    if (errno == ENOEXEC) {
+      plan.arguments[-1] = "/bin/sh";
+      plan.arguments[0] = *path;
+      ::syscall(SYS_execve, "/bin/sh", plan.arguments - 1, plan.environment);
+      fail(plan, SpawnStep::kExec, errno);
+    }
+    if (errno == EACCES) {
+      // A folder in PATH that we may not search is no sign that the program is there.
+      const bool there =
+          plan.paths[1] == nullptr || ::syscall(SYS_faccessat, AT_FDCWD, *path, F_OK) == 0;
+      if (there && forbidden == nullptr) forbidden = *path;
+    } else if (errno != ENOENT && errno != ENOTDIR) {
+      fail(plan, SpawnStep::kExec, errno);
+    }
+  }
+  plan.path = forbidden;
+  fail(plan, SpawnStep::kExec, forbidden != nullptr ? EACCES : ENOENT);
+}
+
+BOBBIN_IN_CHILD int child(void* argument) {
+  SpawnPlan& plan = *static_cast<SpawnPlan*>(argument);
+  if (without_clone3 && plan.group >= 0) enter_group(plan);
+  ::syscall(SYS_setsid);
+  for (int stream = 0; stream < 3; ++stream) {
+    if (plan.streams[stream] >= 0 && ::syscall(SYS_dup3, plan.streams[stream], stream, 0) < 0) {
+      fail(plan, SpawnStep::kStreams, errno);
+    }
+  }
+  if (plan.terminal >= 0) ::syscall(SYS_ioctl, plan.terminal, TIOCSCTTY, 0L);
+  if (::syscall(SYS_chdir, plan.directory) != 0) fail(plan, SpawnStep::kDirectory, errno);
+  take_settings(plan);
+  execute(plan);
+}
+
+// Makes a system call that returns twice, the second time on another stack, where it calls
+// child(plan). No C function can do that, and libc has no wrapper for clone3. Returns a pid or
+// -errno. The third argument is the last that clone needs here, and has one meaning on both
+// machines.
+long fork_call(long number, long first, long second, long third, SpawnPlan* plan) {
+#if defined(__x86_64__)
+  asm volatile(
+      "syscall\n"
+      "test %%rax, %%rax\n"
+      "jnz 1f\n"
+      "mov %[plan], %%rdi\n"
+      "call *%[child]\n"
+      "1:\n"
+      : "+&a"(number)
+      : "D"(first), "S"(second), "d"(third), [plan] "r"(plan), [child] "b"(&child)
+      : "rcx", "r11", "cc", "memory");
+  return number;
+#elif defined(__aarch64__)
+  register long x8 asm("x8") = number;
+  register long x0 asm("x0") = first;
+  register long x1 asm("x1") = second;
+  register long x2 asm("x2") = third;
+  asm volatile(
+      "svc #0\n"
+      "cbnz x0, 1f\n"
+      "mov x0, %[plan]\n"
+      "blr %[child]\n"
+      "1:\n"
+      : "+&r"(x0)
+      : "r"(x8), "r"(x1), "r"(x2), [plan] "r"(plan), [child] "r"(&child)
+      : "x30", "cc", "memory");
+  return x0;
+#else
+  if (number != SYS_clone) return -ENOSYS;
+  const int pid = ::clone(child, reinterpret_cast<void*>(second), static_cast<int>(first), plan,
+                          reinterpret_cast<pid_t*>(third));
+  return pid < 0 ? -errno : pid;
+#endif
+}
+
+long address(const void* pointer) { return reinterpret_cast<long>(pointer); }
+
+// No pidfd: the launcher is a subreaper, so it must heed SIGCHLD anyway, and a pid that it has not
+// reaped cannot be reused.
+constexpr long kFlags = CLONE_VM | CLONE_VFORK | CLONE_PARENT_SETTID;
+
+long clone_into_group(SpawnPlan& plan) {
+  clone_args arguments{};
+  arguments.flags = kFlags | CLONE_INTO_CGROUP;
+  arguments.parent_tid = address(plan.record);
+  arguments.exit_signal = SIGCHLD;
+  arguments.stack = address(child_stack);
+  arguments.stack_size = sizeof child_stack;
+  arguments.cgroup = plan.group;
+  return fork_call(SYS_clone3, address(&arguments), sizeof arguments, 0, &plan);
+}
+
+}  // namespace
+
+pid_t spawn(SpawnPlan& plan) {
+  long result = 0;
+  if (plan.group >= 0 && !without_clone3) {
+    result = clone_into_group(plan);
+    without_clone3 = result == -ENOSYS || result == -EPERM || result == -E2BIG;
+  }
+  if (plan.group < 0 || without_clone3) {
+    result = fork_call(SYS_clone, kFlags | SIGCHLD, address(child_stack + sizeof child_stack),
+                       address(plan.record), &plan);
+  }
+  if (result > 0) return static_cast<pid_t>(result);
+  plan.failed = SpawnStep::kClone;
+  plan.error = static_cast<int>(-result);
+  return 0;
+}
+
+}  // namespace bobbin

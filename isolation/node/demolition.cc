@@ -1,0 +1,79 @@
+#include "isolation/node/demolition.h"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "isolation/launch/folders.h"
+#include "isolation/launch/processes.h"
+
+namespace bobbin {
+
+bool Demolition::advance() {
+  if (!end_launcher()) return false;
+  if (!(setup_.node_group.empty() ? end_orphans() : end_groups())) return false;
+  remove_tree(setup_.log_dir);
+  remove_tree(setup_.scratch_dir);
+  return true;
+}
+
+bool Demolition::launcher_failed() const { return WIFEXITED(status_) && WEXITSTATUS(status_) != 0; }
+
+// `root` is a subreaper: for as long as it lives, nothing can leave its tree. So it is only
+// suspended until the rest are dead.
+bool Demolition::end_descendants(pid_t root) {
+  ::kill(root, SIGSTOP);
+  bool ended = true;
+  for (const pid_t pid : with_descendants(children_of(root))) {
+    doomed_.insert(pid);
+    const auto process = read_stat(pid);
+    if (!process || !process->alive()) continue;
+    ::kill(pid, SIGKILL);
+    ended = false;
+  }
+  return ended;
+}
+
+bool Demolition::end_launcher() {
+  if (launcher_ == 0) return true;
+  if (setup_.node_group.empty() && !end_descendants(launcher_)) return false;
+  ::kill(launcher_, SIGKILL);
+  if (::waitpid(launcher_, &status_, WNOHANG) == 0) return false;
+  launcher_ = 0;
+  return true;
+}
+
+bool Demolition::end_orphans() {
+  launcher::Roster roster{};
+  BOBBIN_CHECK(::pread(roster_, roster.data(), sizeof roster, 0) == sizeof roster);
+  const auto listed = [&](pid_t pid) { return pid != 0 && std::ranges::count(roster, pid) > 0; };
+  bool ended = true;
+  // We have other children too. A task's are known by their session if its first process is gone.
+  for (const pid_t pid : children_of(::getpid())) {
+    const auto process = read_stat(pid);
+    if (!process || !(listed(pid) || listed(process->session) || doomed_.contains(pid))) continue;
+    ended = false;
+    doomed_.insert(pid);
+    if (!end_descendants(pid)) continue;
+    ::kill(pid, SIGKILL);
+    ::waitpid(pid, nullptr, WNOHANG);
+  }
+  return ended;
+}
+
+bool Demolition::end_groups() const {
+  bool ended = true;
+  for (const std::string& parent : {setup_.node_group, setup_.span_group}) {
+    for (const std::string& name : subfolders(parent)) {
+      const std::string group = fmt::format("{}/{}", parent, name);
+      if (!name.starts_with(setup_.name + ".") || remove_group(group)) continue;
+      kill_group(group);
+      ended = false;
+    }
+  }
+  return ended;
+}
+
+}  // namespace bobbin

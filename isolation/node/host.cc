@@ -1,0 +1,128 @@
+#include "isolation/node/host.h"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "core/model/units.h"
+#include "isolation/launch/folders.h"
+
+namespace bobbin {
+
+Result<std::unique_ptr<Host>> Host::claim(const NodeManagers::Options& options) {
+  if (::access(options.launcher.c_str(), X_OK) != 0) {
+    Error error = os_error("find the launcher", options.launcher);
+    error.remedy = "install bobbin-launcher beside bobbind";
+    return error;
+  }
+  std::unique_ptr<Host> host(new Host(options));
+  const Membership membership = Membership::of_this_process();
+  host->allowance_ = read_allowance(membership);
+  const Topology topology = BOBBIN_TRY(read_topology(options.machine.topology, host->allowance_));
+  host->real_ = topology.real;
+  host->several_numa_ = topology.numa.size() > 1;
+  host->nodes_ = BOBBIN_TRY(carve(topology, options.machine));
+  for (const VirtualNode& node : host->nodes_)
+    host->memory_cap_mb_ += node.info.capacity.memory_mb();
+
+  const std::string tag =
+      fmt::format("{:08x}", std::hash<std::string>()(options.home) & 0xffffffff);
+  // Cgroups first: what still runs in a dead server's may be writing to its folders.
+  host->cgroups_ = BOBBIN_TRY(
+      CgroupTree::create({options.isolation.level, tag, host->memory_cap_mb_}, membership));
+  BOBBIN_TRY(host->claim_folders(tag));
+  // With no cgroup to find them in, a dead launcher's tasks must come to us.
+  if (host->level() == IsolationLevel::kProcess && ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
+    return os_error("become a subreaper");
+  }
+  return host;
+}
+
+Status Host::claim_folders(const std::string& tag) {
+  log_root_ = options_.home + "/slots";
+  remove_tree(log_root_);
+  const std::string& scratch = options_.isolation.scratch;
+  if (scratch.empty()) {
+    scratch_root_ = log_root_;
+    return {};
+  }
+  // Others may write there, as in /tmp, so the folder must be one that we make just now.
+  const std::string root = fmt::format("{}/bobbin-{}", scratch, tag);
+  struct stat left{};
+  if (::lstat(root.c_str(), &left) == 0 && left.st_uid == ::geteuid()) remove_tree(root);
+  if (::mkdir(root.c_str(), 0700) != 0) {
+    Error error = os_error("make the scratch folder", root);
+    error.remedy = "set isolation.scratch to a folder that exists and that you can write to";
+    return error;
+  }
+  scratch_root_ = root;
+  return {};
+}
+
+Host::~Host() {
+  cgroups_.reset();
+  if (!log_root_.empty()) remove_tree(log_root_);
+  if (!scratch_root_.empty()) remove_tree(scratch_root_);
+}
+
+bool Host::exist(const std::vector<std::uint32_t>& cpus) const {
+  return real_ || std::ranges::all_of(cpus, [&](std::uint32_t cpu) {
+           return std::ranges::binary_search(allowance_.cpus, cpu);
+         });
+}
+
+void Host::make_real(std::vector<std::uint32_t>& cpus) const {
+  if (!exist(cpus)) cpus = allowance_.cpus;
+}
+
+Result<launcher::Setup> Host::launcher_setup(NodeId node, const Core& core) {
+  const NodeInfo& info = nodes_[node.value].info;
+  const std::string name = std::to_string(launchers_made_++);
+  // With our pid, since a dead server's launchers may still be removing their folders.
+  const std::string folder = fmt::format("/{}-{}", ::getpid(), name);
+  launcher::Setup setup{.name = name,
+                        .node = info.name,
+                        .cpus = core.cpus,
+                        .span_group = cgroups_->root(),
+                        .controllers = cgroups_->controllers(),
+                        .log_dir = log_root_ + folder,
+                        .scratch_dir = scratch_root_ + folder,
+                        .max_processes = options_.isolation.max_processes,
+                        .kill_grace = options_.isolation.kill_grace,
+                        .report_interval = options_.isolation.report_interval};
+  make_real(setup.cpus);
+  setup.node_group = BOBBIN_TRY(
+      cgroups_->node_group(info.name, exist(info.cpus) ? info.cpus : std::vector<std::uint32_t>()));
+  return setup;
+}
+
+std::vector<std::string> Host::advice() const {
+  std::vector<std::string> lines = cgroups_->advice();
+  if (!real_) {
+    lines.emplace_back(
+        "The topology is described, so memory is not bound, and tasks on CPUs that do not exist "
+        "are "
+        "not pinned; leave --topology out to use this machine's.");
+  } else if (memory_cap_mb_ > allowance_.memory_bytes / kMegabyte) {
+    lines.push_back(fmt::format(
+        "Tasks may be granted {}, but the server is allowed only {}; lower machine.memory.",
+        format_bytes(memory_cap_mb_ * kMegabyte), format_bytes(allowance_.memory_bytes)));
+  }
+  if (binds_memory() && !cgroups_->controllers().cpuset &&
+      ::syscall(SYS_get_mempolicy, nullptr, nullptr, 0L, nullptr, 0L) != 0) {
+    lines.emplace_back(
+        "Memory is not bound to NUMA nodes, because memory policies are refused here; in a "
+        "container, add the SYS_NICE capability.");
+  }
+  if (level() == IsolationLevel::kProcess && ::access("/proc/thread-self/children", R_OK) != 0) {
+    lines.emplace_back(
+        "Processes that a task leaves behind are not found; use a kernel with "
+        "CONFIG_PROC_CHILDREN.");
+  }
+  return lines;
+}
+
+}  // namespace bobbin

@@ -1,0 +1,146 @@
+#include "isolation/node/launchers.h"
+
+#include <algorithm>
+#include <thread>
+
+namespace bobbin {
+namespace {
+
+// An idle server keeps this many, at about a megabyte of its own each, so that the next small job
+// need not wait for one.
+constexpr std::size_t kSpareLaunchers = 2;
+// How long an exiting server waits for killed tasks. The next server removes what outlasts it.
+constexpr Duration kExitPatience = std::chrono::seconds(10);
+
+}  // namespace
+
+Launchers::Launchers(Host& host, EventLoop& loop, Listener& listener)
+    : host_(host), loop_(loop), listener_(listener) {
+  for (const VirtualNode& node : host.nodes()) by_core_.emplace_back(node.cores.size());
+}
+
+Launchers::~Launchers() {
+  for (const Instant end = now() + kExitPatience; now() < end;) {
+    all_.remove_if([](Launcher& launcher) { return launcher.link->demolish_now(); });
+    if (all_.empty()) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+void Launchers::add_job(launcher::AddJob job, std::vector<Fd> streams) {
+  BOBBIN_CHECK(streams.size() == (job.context.own_streams ? 3 : 0));
+  const AppId app = job.app;
+  jobs_.emplace(app, Job{std::move(job), std::move(streams)});
+}
+
+void Launchers::remove_job(AppId app) {
+  jobs_.erase(app);
+  for (Launcher& launcher : all_) {
+    if (std::erase(launcher.jobs, app) > 0) send(launcher, launcher::RemoveJob{app});
+  }
+  if (jobs_.empty()) dismiss_spares();
+}
+
+void Launchers::dismiss_spares() {
+  all_.sort([](const Launcher& a, const Launcher& b) { return a.heard > b.heard; });
+  std::size_t kept = 0;
+  for (Launcher& launcher : all_) {
+    if (launcher.link->serving() && ++kept > kSpareLaunchers) launcher.link->dismiss();
+  }
+}
+
+Result<Launcher*> Launchers::start(NodeId node, const CoreMap::Cores& cores,
+                                   launcher::Start start) {
+  Launcher* launcher = BOBBIN_TRY(choose(node, cores));
+  BOBBIN_TRY(introduce(*launcher, start.app));
+  if (launcher->tasks++ == 0) {
+    const Instant last = std::exchange(launcher->heard, now());
+    if (launcher->heard - last > host_.options().isolation.report_interval)
+      launcher->ended_millicores = 0;
+  }
+  send(*launcher, std::move(start));
+  return launcher;
+}
+
+Result<Launcher*> Launchers::choose(NodeId node, const CoreMap::Cores& cores) {
+  Launcher* best = nullptr;
+  for (const std::uint32_t core : cores) {
+    bool served = false;
+    for (Launcher* launcher : by_core_[node.value][core]) {
+      if (!launcher->link->serving()) continue;
+      if (launcher->tasks == 0) return launcher;
+      served = true;
+      if (best == nullptr || launcher->tasks < best->tasks) best = launcher;
+    }
+    if (!served) return create(node, core);
+  }
+  if (best != nullptr && best->tasks < launcher::kMaxTasks) return best;
+  return create(node, *std::ranges::min_element(cores, {}, [&](std::uint32_t core) {
+                  return by_core_[node.value][core].size();
+                }));
+}
+
+Result<Launcher*> Launchers::create(NodeId node, std::uint32_t core) {
+  auto setup = BOBBIN_TRY(host_.launcher_setup(node, host_.nodes()[node.value].cores[core]));
+  Launcher* launcher = &all_.emplace_back(Launcher{.node = node, .core = core});
+  auto link = LauncherLink::start(host_.options().launcher, std::move(setup), loop_,
+                                  {.heard =
+                                       [this, launcher](launcher::News news) {
+                                         launcher->heard = now();
+                                         listener_.heard(*launcher, std::move(news));
+                                       },
+                                   .gone =
+                                       [this, launcher](bool failed) {
+                                         listener_.gone(*launcher, failed);
+                                         forget(*launcher);
+                                       }});
+  if (!link) {
+    all_.pop_back();
+    return link.error();
+  }
+  launcher->link = *std::move(link);
+  by_core_[node.value][core].push_back(launcher);
+  return launcher;
+}
+
+Status Launchers::introduce(Launcher& launcher, AppId app) {
+  if (std::ranges::count(launcher.jobs, app) > 0) return {};
+  const auto job = jobs_.find(app);
+  BOBBIN_CHECK(job != jobs_.end());
+  std::vector<Fd> streams;
+  for (const Fd& stream : job->second.streams) {
+    if (!streams.emplace_back(::fcntl(stream.get(), F_DUPFD_CLOEXEC, 0))) {
+      return os_error("pass on the job's standard streams");
+    }
+  }
+  send(launcher, job->second.message, std::move(streams));
+  launcher.jobs.push_back(app);
+  return {};
+}
+
+void Launchers::send(Launcher& to, const launcher::Order& order, std::vector<Fd> fds) {
+  to.link->send(order, std::move(fds));
+  if (!std::exchange(to.unflushed, true)) unflushed_.push_back(&to);
+}
+
+void Launchers::flush() {
+  for (Launcher* launcher : unflushed_) {
+    launcher->unflushed = false;
+    launcher->link->flush();
+  }
+  unflushed_.clear();
+}
+
+void Launchers::demolish(NodeId node) {
+  for (Launcher& launcher : all_) {
+    if (launcher.node == node) launcher.link->demolish();
+  }
+}
+
+void Launchers::forget(Launcher& launcher) {
+  std::erase(by_core_[launcher.node.value][launcher.core], &launcher);
+  std::erase(unflushed_, &launcher);
+  all_.remove_if([&](const Launcher& other) { return &other == &launcher; });
+}
+
+}  // namespace bobbin

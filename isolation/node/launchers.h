@@ -1,0 +1,73 @@
+// The server's launchers: started on the cores that need them, told of each job once, and dismissed
+// when the server falls idle.
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "isolation/node/core_map.h"
+#include "isolation/node/host.h"
+#include "isolation/node/launcher_link.h"
+
+namespace bobbin {
+
+struct Launcher {
+  NodeId node;
+  std::uint32_t core = 0;
+  std::unique_ptr<LauncherLink> link;
+  std::size_t tasks = 0;
+  std::vector<AppId> jobs;            // that it has been told of
+  Instant heard;                      // its latest message, or when it last became busy
+  std::int64_t ended_millicores = 0;  // from its latest Usage
+  bool unflushed = false;
+};
+
+class Launchers {
+ public:
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void heard(Launcher& from, launcher::News news) = 0;
+    // Its tasks are dead. `failed` if it could not serve at all. It is destroyed after the call.
+    virtual void gone(Launcher& launcher, bool failed) = 0;
+  };
+
+  Launchers(Host& host, EventLoop& loop, Listener& listener);
+  Launchers(const Launchers&) = delete;
+  Launchers& operator=(const Launchers&) = delete;
+  // Kills them and their tasks.
+  ~Launchers();
+
+  void add_job(launcher::AddJob job, std::vector<Fd> streams);
+  void remove_job(AppId app);
+
+  // Hands a task to the least busy launcher on any of `cores`, and counts it there.
+  Result<Launcher*> start(NodeId node, const CoreMap::Cores& cores, launcher::Start start);
+  void send(Launcher& to, const launcher::Order& order, std::vector<Fd> fds = {});
+  void flush();
+  void demolish(NodeId node);
+
+ private:
+  struct Job {
+    launcher::AddJob message;
+    std::vector<Fd> streams;
+  };
+
+  Result<Launcher*> choose(NodeId node, const CoreMap::Cores& cores);
+  Result<Launcher*> create(NodeId node, std::uint32_t core);
+  Status introduce(Launcher& launcher, AppId app);
+  void forget(Launcher& launcher);
+  void dismiss_spares();
+
+  Host& host_;
+  EventLoop& loop_;
+  Listener& listener_;
+  std::map<AppId, Job> jobs_;
+  std::list<Launcher> all_;
+  std::vector<std::vector<std::vector<Launcher*>>> by_core_;  // of each node
+  std::vector<Launcher*> unflushed_;
+};
+
+}  // namespace bobbin

@@ -1,0 +1,367 @@
+#include "isolation/node/node_managers.h"
+
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+
+#include "core/base/overloaded.h"
+#include "isolation/launch/diagnose.h"
+#include "isolation/node/launchers.h"
+
+namespace bobbin {
+namespace {
+
+// A busy launcher speaks every report interval. After this many it is holding its node's report up.
+constexpr int kSilentIntervals = 2;
+
+struct Part {
+  NodeId node;
+  Resource reserved;
+  CoreMap::Cores owned;
+};
+
+struct Container {
+  ContainerId id;
+  std::vector<Part> parts;
+  Resource reserved;
+  Limit limit;
+  std::vector<std::uint32_t> cpus;  // as its launcher was last told
+  Launcher* launcher = nullptr;
+  NodeUsage usage;
+  bool evicted = false;
+
+  [[nodiscard]] bool shares() const {
+    return !reserved.whole_cores() || reserved.millicores() == 0;
+  }
+  [[nodiscard]] bool elastic() const { return limit.millicores == 0; }
+};
+
+struct Node {
+  Node(const VirtualNode& carved, EventLoop& loop, ResourceTracker& tracker)
+      : info(carved.info),
+        cores(carved.cores),
+        retry(loop, [this, &tracker] { tracker.register_node(info); }) {}
+
+  const NodeInfo& info;
+  CoreMap cores;
+  std::vector<Container*> containers;  // that have a part here
+  std::size_t sharing = 0;             // how many of them have no cores of their own
+  CoreMap::Cores pool;                 // these two as the running tasks have them
+  CoreMap::Cores elastic_pool;
+  bool changed = false;
+  Instant reported;
+  Timer retry;
+};
+
+class Nodes final : public NodeManagers, Launchers::Listener {
+ public:
+  Nodes(std::unique_ptr<Host> host, EventLoop& loop, ResourceTracker& tracker)
+      : host_(std::move(host)),
+        tracker_(tracker),
+        failure_timer_(loop, [this] { report_failures(); }),
+        launchers_(*host_, loop, *this) {
+    for (const VirtualNode& node : host_->nodes()) {
+      nodes_.emplace_back(node, loop, tracker);
+      idle_cores_ += node.cores.size();
+      tracker_.register_node(node.info);
+    }
+  }
+
+  [[nodiscard]] IsolationLevel level() const override { return host_->level(); }
+  [[nodiscard]] std::vector<std::string> advice() const override { return host_->advice(); }
+  [[nodiscard]] std::uint32_t idle_cores() const override { return idle_cores_; }
+
+  void add_job(AppId app, JobContext context, std::vector<Fd> streams,
+               std::string output_dir) override {
+    launchers_.add_job({app, std::move(context), std::move(output_dir)}, std::move(streams));
+  }
+
+  void remove_job(AppId app) override { launchers_.remove_job(app); }
+
+  void start(ContainerStart start) override {
+    const auto [entry, fresh] = containers_.try_emplace(start.container);
+    BOBBIN_CHECK(fresh && !start.parts.empty());
+    Container& container = entry->second;
+    container.id = start.container;
+    container.limit = start.limit;
+    for (const ContainerPart& part : start.parts) {
+      container.parts.push_back({part.node, part.reserved});
+      container.reserved += part.reserved;
+    }
+    // The first part's node launches it, so that should be one with cores.
+    std::ranges::iter_swap(container.parts.begin(),
+                           std::ranges::max_element(container.parts, {}, [](const Part& part) {
+                             return part.reserved.millicores();
+                           }));
+    occupy(container);
+    pending_.push_back(
+        {.container = start.container, .app = start.app, .launch = std::move(start.launch)});
+  }
+
+  void stop(ContainerId id, int signal) override {
+    dispatch();
+    const auto found = containers_.find(id);
+    if (found == containers_.end() || found->second.launcher == nullptr) return;
+    launchers_.send(*found->second.launcher, launcher::Stop{id, signal});
+  }
+
+  void fence(NodeId id) override {
+    dispatch();
+    Node& node = nodes_[id.value];
+    launchers_.demolish(id);
+    for (const Container* container : node.containers) {
+      if (container->launcher != nullptr) container->launcher->link->demolish();
+    }
+    node.retry.arm(now() + host_->options().isolation.node_retry);
+  }
+
+  void flush() override {
+    dispatch();
+    launchers_.flush();
+  }
+
+ private:
+  // Choosing cores.
+
+  template <class Change>
+  void change_cores(Node& node, Change change) {
+    idle_cores_ -= node.cores.idle();
+    change();
+    idle_cores_ += node.cores.idle();
+    if (node.sharing > 0 && !std::exchange(node.changed, true)) changed_.push_back(&node);
+  }
+
+  void occupy(Container& container) {
+    for (Part& part : container.parts) {
+      Node& node = nodes_[part.node.value];
+      node.containers.push_back(&container);
+      change_cores(node, [&] {
+        if (container.shares()) {
+          ++node.sharing;
+          node.cores.share(part.reserved.millicores());
+        } else {
+          BOBBIN_CHECK(part.reserved.whole_cores());
+          part.owned = node.cores.own(part.reserved.millicores() / kMilli);
+        }
+      });
+    }
+  }
+
+  void vacate(Container& container) {
+    for (const Part& part : container.parts) {
+      Node& node = nodes_[part.node.value];
+      std::erase(node.containers, &container);
+      change_cores(node, [&] {
+        if (container.shares()) {
+          --node.sharing;
+          node.cores.share(-part.reserved.millicores());
+        } else {
+          node.cores.disown(part.owned);
+        }
+      });
+    }
+  }
+
+  [[nodiscard]] const CoreMap::Cores& cores_of(const Container& container, const Part& part) const {
+    // A part that brings only memory brings no CPUs.
+    if (!container.shares() ||
+        (part.reserved.millicores() == 0 && &part != container.parts.data())) {
+      return part.owned;
+    }
+    const Node& node = nodes_[part.node.value];
+    return container.elastic() ? node.elastic_pool : node.pool;
+  }
+
+  [[nodiscard]] std::vector<std::uint32_t> cpus_of(const Container& container) const {
+    std::vector<std::uint32_t> cpus;
+    for (const Part& part : container.parts) {
+      for (const std::uint32_t core : cores_of(container, part)) {
+        const auto& threads = nodes_[part.node.value].cores[core].cpus;
+        cpus.insert(cpus.end(), threads.begin(), threads.end());
+      }
+    }
+    host_->make_real(cpus);
+    return cpus;
+  }
+
+  // Launching. Starts wait for this, so that an exit and a start in one batch move no other task,
+  // and so that tasks are told to leave a core before its new owner is started.
+
+  void dispatch() {
+    std::erase_if(changed_, [](Node* node) {
+      node->changed = false;
+      const auto pools = std::pair(node->cores.shared(false), node->cores.shared(true));
+      const bool same = pools.first == node->pool && pools.second == node->elastic_pool;
+      std::tie(node->pool, node->elastic_pool) = pools;
+      return same;
+    });
+    for (const Node* node : changed_) repin(*node);
+    changed_.clear();
+    for (launcher::Start& start : pending_)
+      launch(containers_.at(start.container), std::move(start));
+    pending_.clear();
+  }
+
+  void repin(const Node& node) {
+    for (Container* container : node.containers) {
+      if (!container->shares() || container->launcher == nullptr) continue;
+      std::vector<std::uint32_t> cpus = cpus_of(*container);
+      if (cpus == container->cpus) continue;
+      container->cpus = cpus;
+      launchers_.send(*container->launcher, launcher::Repin{container->id, std::move(cpus)});
+    }
+  }
+
+  void launch(Container& container, launcher::Start start) {
+    start.grant = {.cpus = cpus_of(container),
+                   .millicores = container.reserved.millicores(),
+                   .limit = container.limit,
+                   .spans = container.parts.size() > 1};
+    if (container.shares()) container.cpus = start.grant.cpus;
+    if (container.limit.memory_mb > 0 && host_->binds_memory()) {
+      for (const Part& part : container.parts) {
+        const auto& numa = nodes_[part.node.value].info.numa;
+        start.grant.numa.insert(start.grant.numa.end(), numa.begin(), numa.end());
+      }
+    }
+    const Part& first = container.parts.front();
+    const auto launcher =
+        launchers_.start(first.node, cores_of(container, first), std::move(start));
+    if (launcher) {
+      container.launcher = *launcher;
+    } else {
+      // Later, since our caller may be the tracker.
+      failures_.emplace_back(container.id, launch_failure(launcher.error()));
+      failure_timer_.arm(now());
+    }
+  }
+
+  static TaskExit launch_failure(const Error& error) {
+    return {.reason = EndReason::kLaunchFailed, .exit_code = kCannotRun, .detail = error.text()};
+  }
+
+  // Ending.
+
+  void report_failures() {
+    for (auto& [id, exit] : std::exchange(failures_, {})) end(id, std::move(exit));
+  }
+
+  void end(ContainerId id, TaskExit exit) {
+    Container& container = containers_.at(id);
+    if (container.launcher != nullptr) --container.launcher->tasks;
+    vacate(container);
+    containers_.erase(id);
+    tracker_.container_exited(id, std::move(exit));
+  }
+
+  void gone(Launcher& launcher, bool failed) override {
+    std::vector<ContainerId> lost;
+    for (const Container* container : nodes_[launcher.node.value].containers) {
+      if (container->launcher == &launcher) lost.push_back(container->id);
+    }
+    // A lost task is run again, which would never end if no launcher can work.
+    const TaskExit exit =
+        failed ? launch_failure({host_->options().launcher + " failed; the server's log says why",
+                                 "if bobbin was upgraded, restart the server with `bobbin stop`"})
+               : TaskExit{.reason = EndReason::kLost, .detail = "its launcher died or fell silent"};
+    for (const ContainerId id : lost) end(id, exit);
+  }
+
+  // Reporting. The launchers' timers are the only ones: a node reports as their messages arrive.
+
+  void heard(Launcher& from, launcher::News news) override {
+    std::visit(Overloaded{[&](launcher::Exited& exited) {
+                            for (const Part& part : containers_.at(exited.container).parts) {
+                              report(nodes_[part.node.value], from.heard, /*lenience=*/{});
+                            }
+                            end(exited.container, std::move(exited.exit));
+                          },
+                          [&](const launcher::Usage& usage) { take_usage(from, usage); }},
+               news);
+  }
+
+  void take_usage(Launcher& from, const launcher::Usage& usage) {
+    from.ended_millicores = usage.ended_millicores;
+    for (const launcher::TaskUsage& task : usage.tasks) {
+      containers_.at(task.container).usage = {task.memory_bytes, task.millicores};
+    }
+    // Timers jitter, and a report that came a moment early would be skipped for a whole interval.
+    const Duration lenience = host_->options().isolation.report_interval / 2;
+    for (const launcher::TaskUsage& task : usage.tasks) {
+      for (const Part& part : containers_.at(task.container).parts) {
+        report(nodes_[part.node.value], from.heard, lenience);
+      }
+    }
+    if (level() != IsolationLevel::kCgroup) enforce_cap();
+  }
+
+  void report(Node& node, Instant time, Duration lenience) {
+    const Duration interval = host_->options().isolation.report_interval;
+    if (time - node.reported + lenience < interval || node.retry.armed()) return;
+    NodeUsage total;
+    std::vector<const Launcher*> counted;
+    for (const Container* container : node.containers) {
+      const Launcher* launcher = container->launcher;
+      if (launcher == nullptr) continue;
+      if (time - launcher->heard > interval * kSilentIntervals) return;
+      if (launcher->node == node.info.id && std::ranges::count(counted, launcher) == 0) {
+        counted.push_back(launcher);
+        total.millicores += launcher->ended_millicores;
+      }
+      total.memory_bytes +=
+          portion(*container, node, Resource::kMemory, container->usage.memory_bytes);
+      total.millicores += portion(*container, node, Resource::kCores, container->usage.millicores);
+    }
+    node.reported = time;
+    tracker_.report(node.info.id, total);
+  }
+
+  // A spanning container's use is put down to its nodes as its grant is.
+  static std::int64_t portion(const Container& container, const Node& node, std::size_t kind,
+                              std::int64_t used) {
+    if (container.reserved[kind] == 0) kind = Resource::kCores;
+    if (container.reserved[kind] == 0) return used / std::ssize(container.parts);
+    const Part& part = *std::ranges::find(container.parts, node.info.id, &Part::node);
+    return static_cast<std::int64_t>(static_cast<double>(used) *
+                                     static_cast<double>(part.reserved[kind]) /
+                                     static_cast<double>(container.reserved[kind]));
+  }
+
+  // What the kernel does at the cgroup level. Tasks with limits cannot pass the cap by themselves,
+  // so the largest without one is killed.
+  void enforce_cap() {
+    std::int64_t used = 0;
+    Container* largest = nullptr;
+    for (auto& [id, container] : containers_) {
+      if (container.evicted || container.launcher == nullptr) continue;
+      used += container.usage.memory_bytes;
+      if (container.limit.memory_mb > 0) continue;
+      if (largest == nullptr || container.usage.memory_bytes > largest->usage.memory_bytes)
+        largest = &container;
+    }
+    if (largest == nullptr || used <= host_->memory_cap_mb() * kMegabyte) return;
+    largest->evicted = true;
+    launchers_.send(*largest->launcher, launcher::Evict{largest->id});
+  }
+
+  std::unique_ptr<Host> host_;
+  ResourceTracker& tracker_;
+  std::deque<Node> nodes_;
+  std::size_t idle_cores_ = 0;
+  std::unordered_map<ContainerId, Container> containers_;
+  std::vector<Node*> changed_;
+  std::vector<launcher::Start> pending_;
+  std::vector<std::pair<ContainerId, TaskExit>> failures_;
+  Timer failure_timer_;
+  Launchers launchers_;  // last, so that tasks are dead before the host is given up
+};
+
+}  // namespace
+
+Result<std::unique_ptr<NodeManagers>> NodeManagers::create(const Options& options, EventLoop& loop,
+                                                           ResourceTracker& tracker) {
+  auto host = BOBBIN_TRY(Host::claim(options));
+  return std::unique_ptr<NodeManagers>(std::make_unique<Nodes>(std::move(host), loop, tracker));
+}
+
+}  // namespace bobbin

@@ -1,0 +1,137 @@
+#include "isolation/topology/carve.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace bobbin {
+namespace {
+
+// How many consecutive cores each node takes.
+using Sizes = std::vector<std::size_t>;
+
+// Kept from tasks, for the kernel, the desktop and the server: a sixteenth within these bounds, but
+// never more than a quarter of a small allowance.
+constexpr std::int64_t kMinMarginMb = 256;
+constexpr std::int64_t kMaxMarginMb = 8192;
+
+std::int64_t overall_cap_mb(const Topology& topology, const MachineSettings& settings) {
+  if (settings.memory_mb > 0) return settings.memory_mb;
+  const std::int64_t allowed = topology.memory_bytes / kMegabyte;
+  return allowed - std::min(allowed / 4, std::clamp(allowed / 16, kMinMarginMb, kMaxMarginMb));
+}
+
+bool together(const Core& a, const Core& b, Carve by) {
+  switch (by) {
+    case Carve::kNuma:
+      return a.numa == b.numa;
+    case Carve::kL3:
+      return a.numa == b.numa && a.l3 == b.l3;
+    case Carve::kCore:
+      return false;
+    case Carve::kMachine:
+      break;
+  }
+  return true;
+}
+
+Sizes sizes_by(const std::vector<Core>& cores, Carve by) {
+  Sizes sizes;
+  for (std::size_t i = 0; i < cores.size(); ++i) {
+    if (i == 0 || !together(cores[i - 1], cores[i], by)) sizes.push_back(0);
+    ++sizes.back();
+  }
+  return sizes;
+}
+
+// Joins whole NUMA nodes or divides single ones, so that no node takes a part of two.
+Sizes sizes_for(const std::vector<Core>& cores, std::size_t count) {
+  const Sizes numa = sizes_by(cores, Carve::kNuma);
+  Sizes sizes;
+  if (count <= numa.size()) {
+    sizes.resize(count);
+    for (std::size_t i = 0; i < numa.size(); ++i) sizes[i * count / numa.size()] += numa[i];
+    return sizes;
+  }
+  Sizes pieces(numa.size(), 1);
+  for (std::size_t made = numa.size(); made < count; ++made) {
+    std::size_t coarsest = 0;
+    for (std::size_t i = 1; i < numa.size(); ++i) {
+      if (numa[i] * pieces[coarsest] > numa[coarsest] * pieces[i]) coarsest = i;
+    }
+    ++pieces[coarsest];
+  }
+  for (std::size_t i = 0; i < numa.size(); ++i) {
+    for (std::size_t piece = 0; piece < pieces[i]; ++piece) {
+      sizes.push_back(numa[i] / pieces[i] + (piece < numa[i] % pieces[i] ? 1 : 0));
+    }
+  }
+  return sizes;
+}
+
+// Rounds the running total and not each share, so that nothing is lost.
+void share_out(std::vector<VirtualNode>& nodes, std::size_t kind, std::int64_t amount,
+               const std::vector<long double>& weights) {
+  const long double whole = std::accumulate(weights.begin(), weights.end(), 0.0L);
+  long double so_far = 0;
+  std::int64_t given = 0;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    so_far += weights[i];
+    const std::int64_t due = std::llround(so_far / whole * static_cast<long double>(amount));
+    nodes[i].info.capacity[kind] = due - std::exchange(given, due);
+  }
+}
+
+VirtualNode make_node(std::uint32_t id, std::vector<Core> cores) {
+  NodeInfo info{.id = {id}, .name = fmt::format("node{}", id), .rack = cores.front().package};
+  for (const Core& core : cores)
+    info.cpus.insert(info.cpus.end(), core.cpus.begin(), core.cpus.end());
+  std::ranges::sort(info.cpus);
+  info.capacity[Resource::kCores] = std::ssize(cores) * kMilli;
+  return {std::move(info), std::move(cores)};
+}
+
+}  // namespace
+
+Result<std::vector<VirtualNode>> carve(const Topology& topology, const MachineSettings& settings) {
+  const std::vector<Core>& cores = topology.cores;
+  if (settings.nodes > cores.size()) {
+    return Error{
+        fmt::format("{} nodes need a core each, and the server has {}", settings.nodes,
+                    cores.size()),
+        fmt::format("use --nodes {} or fewer, or describe a larger machine with --topology",
+                    cores.size())};
+  }
+  std::vector<VirtualNode> nodes;
+  std::vector<std::uint32_t> node_of_core;
+  std::vector<long double> by_cores;
+  for (const std::size_t size :
+       settings.nodes > 0 ? sizes_for(cores, settings.nodes) : sizes_by(cores, settings.carve)) {
+    const auto first = cores.begin() + std::ssize(node_of_core);
+    node_of_core.insert(node_of_core.end(), size, nodes.size());
+    nodes.push_back(make_node(nodes.size(), {first, cores.begin() + std::ssize(node_of_core)}));
+    by_cores.push_back(size);
+  }
+
+  // A task's memory is bound to its node's NUMA nodes, so a node offers only what those hold.
+  std::vector<long double> by_memory(nodes.size());
+  for (const NumaNode& numa : topology.numa) {
+    for (const std::uint32_t core : numa.cores) {
+      by_memory[node_of_core[core]] +=
+          static_cast<long double>(numa.memory_bytes) / numa.cores.size();
+      std::vector<std::uint32_t>& near = nodes[node_of_core[core]].info.numa;
+      if (near.empty() || near.back() != numa.id) near.push_back(numa.id);
+    }
+  }
+  share_out(nodes, Resource::kMemory, overall_cap_mb(topology, settings),
+            topology.memory_bytes > 0 ? by_memory : by_cores);
+  BOBBIN_CHECK(settings.resources.size() <= kMaxNamedResources);
+  for (std::size_t i = 0; i < settings.resources.size(); ++i) {
+    share_out(nodes, Resource::kFirstNamed + i, settings.resources[i].amount, by_cores);
+  }
+  return nodes;
+}
+
+}  // namespace bobbin
