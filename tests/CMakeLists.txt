@@ -25,6 +25,7 @@ bobbin_test(am am_batch am_client)
 bobbin_test(tools tools_cli tools_server)
 bobbin_test(e2e am_client nlohmann_json::nlohmann_json)
 bobbin_test(guest nlohmann_json::nlohmann_json)
+add_dependencies(e2e_test bobbin bobbind)
 
 add_test(NAME Layout.wrong_way_includes_fail_the_check
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check_includes_test)

@@ -7,12 +7,25 @@ bobbin_library(cli am_client am_batch CLI11::CLI11 nlohmann_json::nlohmann_json)
 bobbin_library(server tools_cli scheduler_apps isolation_node spdlog::spdlog)
 
 bobbin_program(bobbin cli/main.cc tools_cli)
+bobbin_program(bobbind server/main.cc tools_server)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/server/main.cc)
-  bobbin_program(bobbind server/main.cc tools_server)
-  if(NOT BOBBIN_SANITIZE) # the sanitizers bring their own allocators
-    # The server names none of jemalloc's symbols, so --as-needed would drop it.
-    target_link_libraries(bobbind PRIVATE
-      -Wl,--push-state,--no-as-needed ${jemalloc_LINK_LIBRARIES} -Wl,--pop-state)
-  endif()
+if(BOBBIN_SANITIZE) # the sanitizers bring their own allocator, and need the shared libstdc++
+  return()
+endif()
+
+# The server names none of jemalloc's symbols, so --as-needed would drop it.
+target_link_libraries(bobbind PRIVATE
+  -Wl,--push-state,--no-as-needed ${jemalloc_LINK_LIBRARIES} -Wl,--pop-state)
+
+# Loading libstdc++ and libfmt would be a quarter of `bobbin run -- true`.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_library(static_fmt OBJECT static_fmt.cc)
+  target_include_directories(static_fmt PRIVATE
+    $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+  # The last is for clang-tidy, which does not know the first.
+  target_compile_options(static_fmt PRIVATE
+    -fkeep-inline-functions -ffunction-sections -Wno-ignored-optimization-argument)
+  target_link_options(static_fmt INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+  target_link_libraries(bobbin PRIVATE static_fmt)
+  target_link_libraries(bobbin-launcher PRIVATE static_fmt)
 endif()
