@@ -67,7 +67,7 @@ Result<Reception> greet(MessageSocket socket, const Home& home) {
 
   auto server = socket.wait_receive<control::ServerInfo>(deadline);
   if (!server) return lost(server.error(), peer.pid);
-  if (!home.is_private() && !shares_our_mounts(peer.pid)) return Reception(Elsewhere{});
+  if (!home.is_private() && server->mounts != mount_namespace()) return Reception(Elsewhere{});
   return Reception(Welcomed{std::move(socket), *std::move(server)});
 }
 

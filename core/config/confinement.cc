@@ -39,15 +39,15 @@ bool has_fewer_cpus() {
 }
 
 // Zero if it cannot be told.
-ino_t namespace_of(std::string_view process, std::string_view kind) {
+ino_t namespace_of(std::string_view kind) {
   struct stat status{};
-  ::stat(fmt::format("/proc/{}/ns/{}", process, kind).c_str(), &status);
+  ::stat(fmt::format("/proc/self/ns/{}", kind).c_str(), &status);
   return status.st_ino;
 }
 
 bool in_container() {
   const auto differs = [](std::string_view kind, ino_t first) {
-    const ino_t ours = namespace_of("self", kind);
+    const ino_t ours = namespace_of(kind);
     return ours != 0 && ours != first;
   };
   // Apptainer may make neither namespace. WSL makes one around the whole system.
@@ -96,7 +96,7 @@ std::string confinement_key() {
   facts += fmt::format(" slurm {} {}", environment_value("SLURM_JOB_ID"),
                        environment_value("SLURM_STEP_ID"));
   for (const char* kind : {"mnt", "pid", "user", "net", "ipc", "uts", "cgroup"}) {
-    facts += fmt::format(" {}", namespace_of("self", kind));
+    facts += fmt::format(" {}", namespace_of(kind));
   }
   for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
     rlimit limit{};
@@ -108,8 +108,6 @@ std::string confinement_key() {
   return fmt::format("{:016x}", std::hash<std::string>()(facts));
 }
 
-bool shares_our_mounts(pid_t pid) {
-  return namespace_of("self", "mnt") == namespace_of(std::to_string(pid), "mnt");
-}
+std::uint64_t mount_namespace() { return namespace_of("mnt"); }
 
 }  // namespace bobbin

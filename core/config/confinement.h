@@ -2,8 +2,6 @@
 // must not hand its tasks to a server outside, so it gets a private one (home.h).
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -21,8 +19,7 @@ Confinement find_confinement();
 // Sixteen hex digits, the same for callers with the same task or job, CPUs, limits and namespaces.
 std::string confinement_key();
 
-// Whether the process `pid` sees the same mounts as we do. This finds the containers that leave no
-// other sign, but needs a server to compare with.
-bool shares_our_mounts(pid_t pid);
+// Names the mounts that we see. A server with others reveals a container that has no other sign.
+std::uint64_t mount_namespace();
 
 }  // namespace bobbin

@@ -31,7 +31,7 @@ struct Home {
   [[nodiscard]] Home confined(Confinement why) const;
 };
 
-// The calling process's home. Every command pays for this, so it is at most eight system calls for
+// The calling process's home. Every command pays for this, so it is about nine system calls for
 // a caller that is not confined. `shared_tmp` is the place of last resort.
 Result<Home> find_home(const std::string& shared_tmp = "/var/tmp");
 

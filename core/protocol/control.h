@@ -64,8 +64,9 @@ struct ServerInfo {
   std::int64_t idle_millicores = 0;         // whole cores on which no task runs at this moment
   std::vector<std::string> resource_names;  // of capacity's named kinds
   std::vector<std::string> warnings;        // Settings::warnings
+  std::uint64_t mounts = 0;                 // its mount_namespace()
   BOBBIN_FIELDS(pid, home, flags, policy, isolation, advice, node_count, capacity, idle_millicores,
-                resource_names, warnings)
+                resource_names, warnings, mounts)
 };
 
 // Submits a job and registers the caller as its AM. Carries three descriptors if

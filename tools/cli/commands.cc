@@ -58,14 +58,19 @@ int run(const Command&, Words words) { return run_command(words); }
 
 int status(const Command& self, Words words) {
   return query(self, words, show_status, [](CLI::App& app, Query& query) {
-    app.add_option("ID", query.ids, "Show this job in full")->expected(1)->allow_extra_args(false);
+    app.add_option("ID", query.ids, "Show this job in full")
+        ->type_name("")
+        ->expected(1)
+        ->allow_extra_args(false);
     app.add_flag("-a,--all", query.all, "List every job that has ended, not only the latest");
   });
 }
 
 int cancel(const Command& self, Words words) {
   return query(self, words, cancel_jobs, [](CLI::App& app, Query& query) {
-    app.add_option("ID", query.ids, "The jobs, as 'bobbin status' numbers them")->required();
+    app.add_option("ID", query.ids, "The jobs, as 'bobbin status' numbers them")
+        ->type_name("")
+        ->required();
   });
 }
 

@@ -190,7 +190,7 @@ std::string doctor_text(const Checkup& checkup) {
       text += fmt::format("- {}\n", printable(sentence));
   };
   list("Warnings", server.warnings);
-  list("For stronger isolation", server.advice);
+  list("About isolation here", server.advice);
   return text;
 }
 

@@ -18,6 +18,11 @@ constexpr unsigned kLockWaitSeconds = 60;
 constexpr int kMaxHomeTries = 100;
 constexpr const char* kOtherHome = "set BOBBIN_HOME to a folder of your own on a local disk";
 
+bool is_linked(const Fd& file) {
+  struct stat status{};
+  return ::fstat(file.get(), &status) == 0 && status.st_nlink > 0;
+}
+
 Status wait_for_flock(const Fd& file, const std::string& home) {
   struct sigaction interrupt{};  // without SA_RESTART, so that the alarm ends the wait
   interrupt.sa_handler = [](int) {};
@@ -67,8 +72,7 @@ void remove_unused(const std::string& path, bool ours) {
   const auto gate = open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
   if (!gate || ::flock(gate->get(), LOCK_EX | LOCK_NB) != 0) return;
   // The folder that we hold may be gone, and `path` a successor's.
-  struct stat held{};
-  if (::fstat(gate->get(), &held) != 0 || held.st_nlink == 0) return;
+  if (!is_linked(*gate)) return;
   const auto lock = open_file(kLockFile, O_RDONLY, 0, gate->get());
   if (!ours && lock && ::flock(lock->get(), LOCK_EX | LOCK_NB) != 0) return;
   std::error_code ignored;  // the next sweep tries again
@@ -117,17 +121,14 @@ HomeLock::~HomeLock() {
   stop_listening();
   sweep_private_homes(home_.base);
   if (::ftruncate(lock_.get(), 0) != 0) std::perror(kLockFile);
-  if (home_.is_private()) remove_unused(path_, true);
+  if (home_.is_private() && is_linked(lock_)) remove_unused(path_, true);
   ::fcntl(lock_.get(), F_DUPFD_CLOEXEC, 0);  // a copy that only our exit closes
 }
 
 void HomeLock::stop_listening() {
   if (!listener_) return;
   // If our home was deleted and made again, the name is a successor's, who has another lock file.
-  struct stat held{};
-  if (::fstat(lock_.get(), &held) == 0 && held.st_nlink > 0) {
-    ::unlink(fmt::format("{}/{}", path_, kSocketFile).c_str());
-  }
+  if (is_linked(lock_)) ::unlink(fmt::format("{}/{}", path_, kSocketFile).c_str());
   listener_ = Fd();
 }
 

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "core/base/overloaded.h"
+#include "core/config/confinement.h"
 #include "scheduler/policy/policies.h"
 #include "tools/server/log.h"
 
@@ -180,7 +181,8 @@ control::ServerInfo Server::describe() {
           .capacity = machine_.capacity(),
           .idle_millicores = managers.idle_cores() * kMilli,
           .resource_names = machine_.resource_names(),
-          .warnings = settings.warnings};
+          .warnings = settings.warnings,
+          .mounts = mount_namespace()};
 }
 
 bool Server::serve(ClientId client, UserId user, control::Call call, MessageSocket& socket) {

@@ -90,9 +90,8 @@ Result<Startup> Startup::begin(int argc, char** argv) {
   if (!settings) return settings.error();
   if (!home) return home.error();
   restore_limits(arguments.on_demand && !home->is_private());
-  if (!home->is_private() && is_cramped()) {
-    settings->idle_exit = std::min(settings->idle_exit, kCrampedIdleExit);
-  }
+  const bool cramped = arguments.on_demand && !home->is_private() && is_cramped();
+  if (cramped) settings->idle_exit = std::min(settings->idle_exit, kCrampedIdleExit);
   std::string launcher = BOBBIN_TRY(beside_this_program("bobbin-launcher"));
 
   auto lock = BOBBIN_TRY(HomeLock::take(*home));
@@ -112,6 +111,7 @@ Result<Startup> Startup::begin(int argc, char** argv) {
   if (const std::string& pid = startup.state_->lock.crashed_holder(); !pid.empty()) {
     log_line(fmt::format("the last server here (pid {}) did not exit cleanly", pid));
   }
+  if (cramped) log_line("its starter's hard limits or niceness remain, so it will not idle long");
   for (const std::string& warning : startup.settings().warnings) log_line("warning: " + warning);
   return startup;
 }
