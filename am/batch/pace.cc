@@ -31,7 +31,9 @@ void Pace::note_exit(Duration wall_time) {
 }
 
 void Pace::advance(Instant now) {
-  recent_exits_ *= std::exp(-Seconds(now - std::exchange(last_, now)) / kMemory);
+  const Duration passed = now - std::exchange(last_, now);
+  if (new_exits_ > 0) latest_gap_ = passed / new_exits_;
+  recent_exits_ *= std::exp(-Seconds(passed) / kMemory);
   recent_exits_ += static_cast<double>(std::exchange(new_exits_, 0));
 }
 
@@ -44,7 +46,8 @@ Duration Pace::doze(std::size_t queued) const {
   // With fewer, chance alone could empty the queue during a doze.
   constexpr std::size_t kDeepWindow = 8;
   if (std::min(window(), queued) < kDeepWindow) return {};
-  const Seconds spare = kMemory * (static_cast<double>(queued) / recent_exits_) * kDozeShare;
+  const Seconds gap = std::min<Seconds>(kMemory / recent_exits_, latest_gap_);
+  const Seconds spare = gap * static_cast<double>(queued) * kDozeShare;
   if (spare < kShortestDoze) return {};
   return std::chrono::round<Duration>(std::min(spare, kLongestDoze));
 }

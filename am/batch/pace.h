@@ -22,6 +22,7 @@ class Pace {
  private:
   double recent_exits_ = 0;
   std::size_t new_exits_ = 0;
+  Duration latest_gap_{};  // between exits, which the fading count overrates while the pace rises
   Instant last_{};
 };
 

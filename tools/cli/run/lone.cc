@@ -75,7 +75,6 @@ class Lone {
         {{.fd = signals_.fd(), .events = POLLIN}, {.fd = -1}, {.fd = -1}}};
     const auto relay_fds = std::span(fds).last<Relay::kWaitFds>();
     job_.wait(std::min(tell_of_wait_, relay_ ? relay_->prepare(relay_fds) : kNever), fds);
-    if (relay_) relay_->transfer(relay_fds);
     while (const int signal = fds[0].revents != 0 ? signals_.take() : 0) {
       if (relay_ && relay_->on_signal(signal)) continue;
       if (!interrupted_) {
@@ -85,6 +84,7 @@ class Lone {
         leaving_ = true;
       }
     }
+    if (relay_) relay_->transfer(relay_fds);
   }
 
   Result<int> conclude() {

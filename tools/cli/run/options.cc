@@ -9,6 +9,7 @@
 #include <charconv>
 #include <limits>
 
+#include "core/base/text.h"
 #include "tools/cli/server_flags.h"
 
 namespace bobbin::cli {
@@ -103,12 +104,20 @@ std::string help_text(const CLI::App& app) {
   return fmt::format("{}{}\n{}", kExamples, groups, kReference);
 }
 
+Error unknown_option(const CLI::App& app, const std::string& name) {
+  std::vector<std::string_view> known;
+  for (const CLI::Option* option : app.get_options()) known.push_back(option->get_lnames().front());
+  const auto nearest = name.starts_with("--") ? nearest_word(name.substr(2), known) : "";
+  return {fmt::format("run has no option {}", name),
+          nearest.empty() ? kSeeHelp : fmt::format("did you mean --{}?", nearest)};
+}
+
 // Whether the option, or the last of a cluster such as -kj, takes the next word.
 Result<bool> takes_next_word(const CLI::App& app, const std::string& word) {
   const auto takes_value = [&](const std::string& name) -> Result<bool> {
     const CLI::Option* option = app.get_option_no_throw(name);
     if (option != nullptr) return option->get_items_expected_max() > 0;
-    return Error{fmt::format("run has no option {}", name), kSeeHelp};
+    return unknown_option(app, name);
   };
   if (word.starts_with("--")) {
     const std::size_t equals = word.find('=');

@@ -15,13 +15,6 @@
 namespace bobbin::cli {
 namespace {
 
-// Or a socket could take the place of a closed one, and be given the tasks' output.
-void open_closed_standard_descriptors() {
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
-  }
-}
-
 // Also sizes the plan's tasks for the server's machine.
 Result<am::Connection> connect(const RunOptions& options, batch::Plan& plan) {
   auto connection = BOBBIN_TRY(am::Connection::open({.flags = options.server}));
@@ -71,7 +64,6 @@ Result<int> run(const RunOptions& options) {
 }  // namespace
 
 int run_command(std::span<const std::string> arguments) {
-  open_closed_standard_descriptors();
   const auto options = parse_run_options(arguments);
   if (!options) return report_error(options.error());
   if (!options->help.empty()) return print_answer(options->help);
