@@ -8,9 +8,15 @@ namespace bobbin::cli {
 namespace {
 
 constexpr std::size_t kBlockBytes = 128 << 10;
-// Printed bytes that the joined file keeps before they are punched out: a system call for thousands
+// Printed bytes that a file keeps before they are punched out: a system call for thousands
 // of small outputs, and little disk.
 constexpr std::uint64_t kPunchBytes = 4 << 20;
+
+// Where the file system cannot, the space returns when the file is removed.
+void punch_out(int file, std::uint64_t from, std::uint64_t to) {
+  ::fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(from),
+              static_cast<off_t>(to - from));
+}
 
 }  // namespace
 
@@ -41,7 +47,7 @@ Status OutputCopier::copy_stream(const Printout& printout, Stream stream) {
     return copy_range(joined_.get(), joined_path_, offset, size, printout.tag);
   }
   const std::string path = folder_ + "/" + output_file(printout.task, stream);
-  const Fd file = BOBBIN_TRY(open_file(path, O_RDONLY));
+  const Fd file = BOBBIN_TRY(open_file(path, O_RDWR));
   ::unlink(path.c_str());
   return copy_range(file.get(), path, 0, size, printout.tag);
 }
@@ -49,12 +55,16 @@ Status OutputCopier::copy_stream(const Printout& printout, Stream stream) {
 Status OutputCopier::copy_range(int file, const std::string& path, std::uint64_t offset,
                                 std::uint64_t size, std::string_view tag) {
   bool mid_line = false;
+  std::uint64_t kept_from = offset;
   for (const std::uint64_t end = offset + size; offset < end;) {
     const ssize_t count = ::pread(file, block_.data(), std::min(end - offset, block_.size()),
                                   static_cast<off_t>(offset));
     if (count < 0) return os_error("read", path);
     if (count == 0) return Error{fmt::format("{} lacks some of a task's output", path)};
     offset += count;
+    // So that an output which is printed to the same disk does not need its room twice.
+    if (offset - kept_from >= kPunchBytes)
+      punch_out(file, std::exchange(kept_from, offset), offset);
     std::string_view rest(block_.data(), count);
     if (tag.empty()) BOBBIN_TRY(put(std::exchange(rest, {})));
     while (!rest.empty()) {
@@ -100,11 +110,7 @@ void OutputCopier::release_joined(const Output& output) {
   }
   printed_bytes_ += end - start;
   if (printed_bytes_ < kPunchBytes) return;
-  // Where the file system cannot, the space returns when the job ends.
-  for (const auto& [from, to] : printed_) {
-    ::fallocate(joined_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(from),
-                static_cast<off_t>(to - from));
-  }
+  for (const auto& [from, to] : printed_) punch_out(joined_.get(), from, to);
   printed_.clear();
   printed_bytes_ = 0;
 }
