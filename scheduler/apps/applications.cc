@@ -59,7 +59,6 @@ void ResourceManager::on(const event::SubmitApp& submit) {
 void ResourceManager::start_attempt(Application& app) {
   ++app.attempt;
   app.attempt_state = AttemptState::kNew;
-  engine_.set_stalled(app, false);
   step(app, AttemptEvent::kStart);
   if (app.submission.managed) {
     step(app, AttemptEvent::kSchedule);

@@ -99,6 +99,7 @@ void Engine::withdraw(App& app) {
     tree_.unpark(*ask);
     tree_.refresh(*ask);
   }
+  app.stalled = false;
 }
 
 Container* Engine::grant() {
@@ -202,9 +203,9 @@ WaitReason Engine::why_waiting(const App& app) {
   if (!pool_.could_hold(demand, {})) return WaitReason::kTooLarge;
   if (!pool_.could_hold(demand, app.blacklist)) return WaitReason::kBlacklist;
   if (policy_->admit(*ask, demand, pool_.capacity())) return WaitReason::kPolicyLimit;
-  if (ask->reservation != nullptr) return WaitReason::kReserving;
   if (pool_.has_room(demand, app.blacklist, held())) return WaitReason::kInLine;
   if (pool_.has_room(demand, {}, held())) return WaitReason::kBlacklist;
+  if (ask->reservation != nullptr) return WaitReason::kReserving;
   if (pool_.would_have_room(demand, app.blacklist)) return WaitReason::kReservedAway;
   return WaitReason::kNoRoom;
 }

@@ -30,7 +30,7 @@ class Engine {
   // `total` counts past grants too; see event::SetAsk.
   void set_ask(App& app, AskId id, const Demand& demand, std::int32_t priority,
                std::uint64_t total);
-  // Forgets its asks, their counts of grants and its blacklist.
+  // Forgets all that its AM has said: asks with their counts of grants, blacklist and stall.
   void withdraw(App& app);
 
   // Makes one grant, or returns null if none can be made until something changes.
