@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(bobbin-bench ${sources})
+target_link_libraries(bobbin-bench PRIVATE am_client)
+target_compile_definitions(bobbin-bench PRIVATE BOBBIN_BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+add_dependencies(bobbin-bench bobbin bobbind bobbin-launcher)
