@@ -107,10 +107,11 @@ Container* Engine::grant() {
     tree_.reorder();
     tree_.unpark_all(too_large_);
   }
-  // Each turn of the loop ends it or takes an ask out of line.
+  // Each turn of the loop ends it, takes an ask out of line or drops a reservation for good.
   while (true) {
-    if (Container* met = meet_reservations()) return met;
     if (std::exchange(room_grew_, false)) tree_.unpark_all(short_of_room_);
+    if (Container* met = meet_reservations()) return met;
+    if (room_grew_) continue;  // one reservation was dropped, so another may be met
     const SizeMask wanted = tree_.wants();
     if (wanted == 0) return nullptr;
     const SizeMask fits = pool_.fitting(held()) & wanted;

@@ -175,7 +175,9 @@ class Simulation : public Cluster {
   }
 
   void check_at_rest() {
+    const std::size_t grants_before = grants.size();
     tell(event::Survey{});
+    ASSERT_EQ(grants.size(), grants_before) << "it had stopped with a grant still to make";
     Resource reserved;
     std::map<AppId, Resource> charged;
     std::map<QueueId, std::int64_t> queue_millicores;
