@@ -1,15 +1,12 @@
 // One task's life: its surroundings, its output and the ways in which it ends.
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include <csignal>
 #include <cstring>
 #include <thread>
 
 #include "tests/isolation/rig.h"
+#include "tests/support/seccomp.h"
 
 namespace bobbin::testing {
 namespace {
@@ -326,24 +323,9 @@ TEST_P(Task, has_its_cpu_time_and_busy_threads_measured_apart_from_the_last_ones
   EXPECT_EQ(idle.busy_threads, 0);
 }
 
-// As Docker's default profile does. It binds the calling thread and what that starts.
-void refuse_clone3() {
-  std::array<sock_filter, 4> rules{{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone3, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  }};
-  const sock_fprog program{rules.size(), rules.data()};
-  ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-  ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
-  ASSERT_EQ(::syscall(SYS_clone3, nullptr, 0), -1);
-  ASSERT_EQ(errno, ENOSYS);
-}
-
 TEST_P(Task, runs_and_is_contained_where_clone3_is_refused) {
   std::thread([&] {
-    ASSERT_NO_FATAL_FAILURE(refuse_clone3());
+    refuse_clone3();  // hence the thread
     const Ended ended = run({sh(kLeaveStray + "; cat /proc/self/cgroup")});
     EXPECT_TRUE(ended.succeeded()) << ended.detail;
     EXPECT_EQ(has(ended.out, "/node0/0.0\n"), GetParam() != IsolationLevel::kProcess) << ended.out;

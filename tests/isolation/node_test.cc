@@ -117,7 +117,8 @@ TEST_P(Nodes, of_a_described_machine_still_run_tasks) {
 
 TEST_P(Nodes, give_a_crowded_core_a_second_launcher) {
   std::vector<ContainerId> tasks(launcher::kMaxTasks + 1);
-  for (ContainerId& task : tasks) task = start({.arguments = sh("echo $PPID"), .millicores = 1});
+  for (ContainerId& task : tasks)
+    task = start({.arguments = sh("echo $PPID"), .millicores = 1, .elastic = true});
   std::set<std::string> launchers;
   for (const ContainerId task : tasks) launchers.insert(wait(task).out);
   EXPECT_EQ(launchers.size(), 2);

@@ -1,0 +1,203 @@
+// Only a kernel can prove a limit. These boot an emulated NUMA machine with cgroup v2 controllers,
+// play a function of ./scenes there with the real programs, and judge what it saw.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/process.h"
+
+namespace bobbin::testing {
+namespace {
+
+using nlohmann::json;
+
+const std::string kFolder = BOBBIN_GUEST_DIR;
+const std::string kBin = BOBBIN_BIN_DIR;
+
+bool has(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
+
+class Guest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    for (const char* tool : {"qemu-system-x86_64", "busybox", "cpio", "xz", "apt-get"})
+      BOBBIN_REQUIRE_TOOL(tool);
+#ifndef __x86_64__
+    GTEST_SKIP() << "the guest runs the host's programs, and is an x86-64 machine";
+#endif
+  }
+
+  // The first boot of a machine also fetches a kernel and takes a snapshot.
+  static Ran boot(int nodes, const std::vector<std::string>& command) {
+    Command guest{{kFolder + "/run-in-guest", "--numa", std::to_string(nodes), "--timeout", "200"}};
+    for (const std::string& file :
+         {kBin + "/bobbin", kBin + "/bobbind", kBin + "/bobbin-launcher", kFolder + "/scenes"}) {
+      guest.arguments.insert(guest.arguments.end(), {"--copy", file});
+    }
+    guest.arguments.emplace_back("--");
+    guest.arguments.insert(guest.arguments.end(), command.begin(), command.end());
+    guest.timeout = std::chrono::seconds(290);
+    return run(guest);
+  }
+
+  void play(std::vector<std::string> scene, int nodes = 2) {
+    scene.insert(scene.begin(), "scenes");
+    ran_ = boot(nodes, scene);
+    EXPECT_EQ(ran_.status, 0);
+    for (const std::string& line : lines(ran_.out)) {
+      seen_[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
+    }
+  }
+
+  void TearDown() override {
+    if (HasFailure()) std::cerr << ran_;
+  }
+
+  [[nodiscard]] const std::string& saw(const std::string& name) const { return seen_.at(name); }
+  [[nodiscard]] std::int64_t number(const std::string& name) const { return std::stoll(saw(name)); }
+  [[nodiscard]] json doctor() const { return json::parse(saw("doctor")); }
+
+  void expect_everything_put_back() const {
+    EXPECT_EQ(saw("leftovers"), "");
+    EXPECT_EQ(saw("after"), saw("before"));
+  }
+
+ private:
+  Ran ran_;
+  std::map<std::string, std::string> seen_;
+};
+
+class GuestLimits : public Guest,
+                    public ::testing::WithParamInterface<std::tuple<int, std::string>> {
+ protected:
+  void expect_memory_limits() const {
+    EXPECT_EQ(number("memory_status"), 137);
+    EXPECT_TRUE(has(saw("memory_said"), "out of memory (limit 20M, peak 20M)"));
+    EXPECT_GE(number("memory_kernel_kills"), 1);
+    EXPECT_TRUE(has(saw("cap_said"), "all tasks together ran out of memory"));
+    EXPECT_EQ(number("cap_limited_status"), 0);
+  }
+
+  void expect_cpu_and_process_limits() const {
+    // A quarter of each period of 100 ms. The emulator's ticks are coarse, so one may run over.
+    EXPECT_GT(number("cpu_nr_throttled"), 0);
+    EXPECT_LE(number("cpu_usage_usec"), (number("cpu_nr_periods") + 4) * 30'000);
+    EXPECT_EQ(saw("processes"), "8 max 1") << "eight processes, and one fork refused";
+  }
+
+  void expect_placement(int count) const {
+    const json nodes = json::parse(saw("nodes"));
+    ASSERT_EQ(nodes.size(), count);
+    for (int i = 0; i < count; ++i) {
+      EXPECT_EQ(nodes[i]["cpus"], json::array({i}));
+      EXPECT_EQ(nodes[i]["numa"], json::array({i}));
+      const std::string n = std::to_string(i);
+      std::string own = n;  // its CPUs, its NUMA nodes, and the only node that holds its pages
+      own.append(" ").append(n).append(" N").append(n).append(" full");
+      EXPECT_EQ(saw("node" + n), own);
+    }
+    EXPECT_EQ(saw("unbound").substr(1), " 0-" + std::to_string(count - 1) + " ")
+        << "one CPU, any memory";
+    const int first = saw("spanning").at(0) - '0';
+    const std::string pair = std::to_string(first) + "-" + std::to_string(first + 1);
+    EXPECT_EQ(saw("spanning"), pair + " " + pair + " 2");
+  }
+};
+
+TEST_P(GuestLimits, are_enforced_by_the_kernel) {
+  const auto& [nodes, who] = GetParam();
+  play({"as_" + who, "limits", std::to_string(nodes)}, nodes);
+  ASSERT_EQ(doctor()["isolation"], "cgroup");
+  EXPECT_EQ(doctor()["advice"], json::array());
+  EXPECT_TRUE(saw("group").starts_with(who == "root" ? "0::/bobbin-" : "0::/users/nobody/bobbin-"));
+  expect_memory_limits();
+  expect_cpu_and_process_limits();
+  expect_placement(nodes);
+  expect_everything_put_back();
+}
+
+INSTANTIATE_TEST_SUITE_P(Machines, GuestLimits,
+                         ::testing::Combine(::testing::Values(2, 4),
+                                            ::testing::Values("root", "user")),
+                         [](const auto& machine) {
+                           return std::to_string(std::get<0>(machine.param)) + "_nodes_as_" +
+                                  std::get<1>(machine.param);
+                         });
+
+TEST_F(Guest, root_in_a_shared_group_makes_its_own_beside_it) {
+  play({"root_in_a_session"});
+  EXPECT_EQ(doctor()["isolation"], "cgroup");
+  EXPECT_TRUE(saw("group").starts_with("0::/system/bobbin-"));
+  EXPECT_EQ(saw("during"), saw("before"));
+  expect_everything_put_back();
+}
+
+TEST_F(Guest, root_in_a_shared_group_with_limits_stays_inside_them) {
+  play({"root_in_a_limited_job"});
+  EXPECT_EQ(doctor()["isolation"], "tracked");
+  EXPECT_EQ(doctor()["memory_mb"], 150);
+  EXPECT_TRUE(saw("group").starts_with("0::/system/job/bobbin-"));
+  EXPECT_EQ(saw("during"), saw("before"));
+  expect_everything_put_back();
+}
+
+TEST_F(Guest, a_user_without_cpuset_gets_the_other_limits_and_a_memory_policy) {
+  play({"user_without_cpuset"});
+  EXPECT_EQ(doctor()["isolation"], "cgroup");
+  EXPECT_TRUE(has(doctor()["advice"].dump(), "cpuset controller is not delegated"));
+  EXPECT_TRUE(saw("policy") == "bind:0" || saw("policy") == "bind:1");
+  expect_everything_put_back();
+}
+
+TEST_F(Guest, a_unit_that_the_user_owns_but_was_not_delegated_is_left_as_it_is) {
+  play({"user_in_a_terminal_unit"});
+  EXPECT_EQ(doctor()["isolation"], "tracked");
+  EXPECT_TRUE(has(doctor()["advice"].dump(), "systemd-run --user"));
+  EXPECT_EQ(saw("during"), saw("before"));
+  expect_everything_put_back();
+}
+
+TEST_F(Guest, a_user_with_no_cgroup_gets_the_process_level) {
+  play({"user_without_delegation"});
+  EXPECT_EQ(doctor()["isolation"], "process");
+  EXPECT_EQ(saw("group"), "0::/");
+}
+
+TEST_F(Guest, two_servers_share_a_delegated_group_and_the_last_one_tidies_it) {
+  play({"as_user", "side_by_side"});
+  EXPECT_EQ(json::parse(saw("first"))["isolation"], "cgroup");
+  EXPECT_EQ(json::parse(saw("second"))["isolation"], "cgroup");
+  EXPECT_EQ(number("survivor"), 20 << 20);
+  expect_everything_put_back();
+}
+
+TEST_F(Guest, a_step_of_the_wall_clock_is_no_timeout) {
+  play({"stepped_clock"});
+  EXPECT_TRUE(has(saw("said"), "7"));
+  EXPECT_FALSE(has(saw("said"), "time limit"));
+  EXPECT_LT(json::parse(saw("job"))["elapsed_s"], 3600);
+}
+
+TEST_F(Guest, a_full_log_disk_fails_the_tasks_that_write_and_no_others) {
+  play({"full_disk"});
+  EXPECT_EQ(number("loud_status"), 1);
+  for (const char* said : {"loud_said", "small_said"}) {
+    EXPECT_TRUE(has(saw(said), "/home/slots/") && has(saw(said), "no space left")) << said;
+  }
+  EXPECT_EQ(number("quiet_status"), 0);
+  EXPECT_EQ(saw("later"), "room");
+}
+
+TEST_F(Guest, the_tests_of_stopping_and_repinning_pass_at_the_cgroup_level) {
+  const Ran ran =
+      boot(2, {"env", "BOBBIN_TEST_CGROUP=1", kBin + "/../tests/isolation_test",
+               "--gtest_filter=*.leave*/cgroup:*.move_*/cgroup:*.widen_*/cgroup:*.kill_*/cgroup:"
+               "*.fence_*/cgroup:*_killed_after_*/cgroup:*_clone3_*/cgroup"});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_TRUE(has(ran.out, "[  PASSED  ] 8 tests")) << ran;
+}
+
+}  // namespace
+}  // namespace bobbin::testing
