@@ -46,7 +46,10 @@ void LineSplitter::end_line(const Sink& sink) {
   std::string_view line = line_;
   while (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   const std::size_t first = line.find_first_not_of(" \t");
-  if (first != std::string_view::npos && !(skip_comments_ && line[first] == '#')) sink(line);
+  if (first != std::string_view::npos && !(skip_comments_ && line[first] == '#')) {
+    if (first_padded_ == 0 && (line.back() == ' ' || line.back() == '\t')) first_padded_ = number_;
+    sink(line);
+  }
   line_.clear();
   ++number_;
 }

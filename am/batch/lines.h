@@ -26,6 +26,9 @@ class LineSplitter {
   // Passes on each line that `bytes` completes. No bytes means the end of the list.
   Status feed(std::string_view bytes, const Sink& sink);
 
+  // The first line that ended in a space or tab, or 0. Those are kept, since a file's name may.
+  [[nodiscard]] std::uint64_t first_padded_line() const { return first_padded_; }
+
  private:
   [[nodiscard]] Status check_line() const;
   void end_line(const Sink& sink);
@@ -34,6 +37,7 @@ class LineSplitter {
   bool skip_comments_;
   std::string line_;
   std::uint64_t number_ = 1;
+  std::uint64_t first_padded_ = 0;
   bool after_cr_ = false;
 };
 

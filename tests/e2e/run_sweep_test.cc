@@ -56,6 +56,13 @@ TEST_F(RunSweep, a_list_saved_on_windows_equals_a_clean_one) {
             "[a b][c][d]");
 }
 
+TEST_F(RunSweep, a_blank_at_the_end_of_a_saved_line_is_kept_and_pointed_out) {
+  work().write("list", "a\nb \n");
+  const Ran ran = bobbin({"run", "-k", "printf", "[%s]", "::::", "list"});
+  EXPECT_EQ(ran.out, "[a][b ]");
+  EXPECT_THAT(ran.err, HasSubstr("line 2 of list ends in a space"));
+}
+
 TEST_F(RunSweep, a_command_file_runs_each_line_in_bash_as_typed) {
   work().write("commands", "# two\r\necho {} | tr '{' '<'\r\nfalse | true\r\n");
   const Ran ran = bobbin({"run", "-f", "commands"});

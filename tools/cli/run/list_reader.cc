@@ -18,6 +18,11 @@ bool is_readable(int fd, int timeout_ms) {
   return ::poll(&readable, 1, timeout_ms) > 0;
 }
 
+bool is_regular_file(int fd) {
+  struct stat file{};
+  return ::fstat(fd, &file) == 0 && S_ISREG(file.st_mode);
+}
+
 }  // namespace
 
 Result<ListReader> ListReader::open(const std::string& path, bool skip_comments) {
@@ -75,9 +80,13 @@ Status ListReader::read_start(batch::ItemList& list) {
       break;
     }
   }
-  struct stat file{};
-  if (list.closed() || ::fstat(fd_.get(), &file) != 0 || !S_ISREG(file.st_mode)) return {};
-  return count_rest(list);
+  return !list.closed() && is_regular_file(fd_.get()) ? count_rest(list) : Status();
+}
+
+std::optional<std::string> ListReader::warning() const {
+  if (lines_.first_padded_line() == 0 || !is_regular_file(fd_.get())) return std::nullopt;
+  return fmt::format("line {} of {} ends in a space or tab, which stays part of its item",
+                     lines_.first_padded_line(), name_);
 }
 
 Status ListReader::count_rest(batch::ItemList& list) const {

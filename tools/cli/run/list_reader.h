@@ -1,6 +1,7 @@
 // Reads a file or pipe of items into a list, a block at a time.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "am/batch/items.h"
@@ -24,6 +25,9 @@ class ListReader {
   // Waits for the first item, and takes what else is there and wanted. A file that is longer than
   // that is counted and checked to its end, though not held.
   Status read_start(batch::ItemList& list);
+
+  // About blanks at the ends of lines in a saved file, which its author probably cannot see.
+  [[nodiscard]] std::optional<std::string> warning() const;
 
  private:
   ListReader(Fd fd, const std::string& name, bool skip_comments)

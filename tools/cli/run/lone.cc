@@ -133,8 +133,9 @@ Result<int> run_lone(am::Connection connection, const RunOptions& options, batch
   auto relay = BOBBIN_TRY(Relay::open());
   auto streams = BOBBIN_TRY(streams_for(relay.get()));
   auto job = BOBBIN_TRY(Job::submit(std::move(connection), options, plan, std::move(streams)));
-  auto signals = BOBBIN_TRY(relay ? Signals::watch({SIGQUIT, SIGWINCH, SIGTSTP, SIGCONT, SIGTTIN})
-                                  : Signals::watch({SIGQUIT}));
+  std::vector<int> watched{SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
+  if (relay) watched.insert(watched.end(), Relay::kSignals.begin(), Relay::kSignals.end());
+  auto signals = BOBBIN_TRY(Signals::watch(watched));
   return Lone(options, std::move(job), std::move(signals), std::move(relay)).run(plan);
 }
 

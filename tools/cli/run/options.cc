@@ -24,7 +24,7 @@ constexpr std::string_view kExamples = R"(Run a command once for each item, on c
 
 Examples:
   bobbin run gzip -9 ::: *.csv                     items are appended, or go where {} is
-  bobbin run -c 2 -m 4G ./fit {1} {2} ::: a b ::: 1 2 3     six tasks, each limited
+  bobbin run -c 2 -m 4G ./fit ::: a b ::: 1 2 3    six tasks, each with 2 cores and 4G
   bobbin run --array 1-100 ./simulate --seed {}
   find . -name '*.gz' | bobbin run --shell 'zcat {} | wc -l > {.}.count'
   bobbin run -f commands.txt                       one shell command a line
@@ -87,8 +87,12 @@ void declare(CLI::App& app, RunOptions& options, Typed& typed) {
   value("--retries", "N", typed.retries, "Try a failed task up to N more times");
   app.add_flag("--halt{soon}", typed.halt, "After a failure start nothing; --halt=now kills too");
   app.add_flag("--dry-run", options.dry_run, "Print the commands and run nothing");
-  app.add_option("--name", options.name, "The job's name in 'bobbin status'")->type_name("NAME");
-  app.add_option("-q,--queue", options.queue, "The queue to run in")->type_name("QUEUE");
+  app.add_option("--name", options.name, "The job's name in 'bobbin status'")
+      ->type_name("NAME")
+      ->take_last();
+  app.add_option("-q,--queue", options.queue, "The queue to run in")
+      ->type_name("QUEUE")
+      ->take_last();
   value("--priority", "N", typed.priority, "Larger goes first (default 0)");
   app.add_flag("-h,--help", typed.help, "Print this help");
   add_server_flags(app, options.server);

@@ -160,7 +160,10 @@ bool Relay::on_signal(int signal) {
 }
 
 void Relay::finish() {
-  while (copy_output()) {
+  // Several times what a pseudo-terminal holds. Bounded, since a command that we are leaving behind
+  // may still be writing.
+  constexpr int kMostReads = 64;
+  for (int reads = 0; reads < kMostReads && copy_output(); ++reads) {
   }
   reads_keys_ = false;
   restore();

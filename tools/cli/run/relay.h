@@ -1,13 +1,12 @@
 // Gives a lone command a terminal. It runs in another session and cannot share ours, so it gets a
 // pseudo-terminal, and this passes keys, output and the window's size between the two.
-//
-// The caller must watch SIGWINCH, SIGTSTP, SIGCONT and SIGTTIN, and pass them to on_signal().
 #pragma once
 
 #include <poll.h>
 #include <termios.h>
 
 #include <array>
+#include <csignal>
 #include <memory>
 #include <optional>
 #include <span>
@@ -21,6 +20,8 @@ namespace bobbin::cli {
 class Relay {
  public:
   static constexpr std::size_t kWaitFds = 2;
+  // For the caller to watch, and pass to on_signal().
+  static constexpr std::array kSignals{SIGWINCH, SIGTSTP, SIGCONT, SIGTTIN};
 
   // Null if no standard descriptor is a terminal.
   static Result<std::unique_ptr<Relay>> open();

@@ -42,11 +42,21 @@ Status print_commands(Work& work) {
   }
 }
 
+std::string explain_no_items(const RunOptions& options, const batch::Plan& plan) {
+  if (!options.sources.empty()) return "bobbin: there are no items, so nothing was run";
+  // Perhaps none were meant, as with find's own -exec {}.
+  return fmt::format(
+      "bobbin: standard input has no items for {0}, so nothing was run; to pass the "
+      "braces on, write {{{0}}} or give --literal",
+      plan.recipe().item_placeholder()->typed);
+}
+
 Result<int> run(const RunOptions& options) {
   auto work = BOBBIN_TRY(prepare_work(options));
   batch::Plan& plan = work.plan;
+  for (const std::string& warning : work.warnings) Console().say("bobbin: warning: " + warning);
   if (plan.items().available() == 0) {
-    Console().say("bobbin: there are no items, so nothing was run");
+    Console().say(explain_no_items(options, plan));
     return 0;
   }
   if (options.dry_run) {

@@ -4,7 +4,7 @@
 
 namespace bobbin::cli {
 
-Result<Signals> Signals::watch(std::initializer_list<int> others) {
+Result<Signals> Signals::watch(std::span<const int> others) {
   sigset_t set;
   ::sigemptyset(&set);
   for (const int signal : others) ::sigaddset(&set, signal);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <csignal>
-#include <initializer_list>
+#include <span>
 
 #include "core/base/clock.h"
 #include "core/base/fd.h"
@@ -17,7 +17,7 @@ class Signals {
  public:
   // Blocks these and the signals that end a run, for good and in threads started later too. A
   // hang-up that is ignored, as under nohup, stays so.
-  static Result<Signals> watch(std::initializer_list<int> others = {});
+  static Result<Signals> watch(std::span<const int> others = {});
 
   [[nodiscard]] int fd() const { return fd_.get(); }
   // The next signal that has come, or 0.

@@ -68,18 +68,19 @@ Result<Work> prepare_work(const RunOptions& options) {
   if (!recipe.program_varies()) BOBBIN_TRY(check_program(recipe.fixed_program(), options));
 
   // Only the first source is passed through once, so only it can be read as the tasks go.
-  std::optional<ListReader> streamed;
+  const bool streams = !sources.empty() && (sources.size() == 1 || !sources[1].paired);
+  std::vector<std::string> warnings;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (!readers[i]) continue;
-    if (i == 0 && (sources.size() == 1 || !sources[1].paired)) {
-      BOBBIN_TRY(readers[i]->read_start(sources[i].items));
-      streamed = std::move(readers[i]);
-    } else {
-      BOBBIN_TRY(readers[i]->read_all(sources[i].items));
+    batch::ItemList& list = sources[i].items;
+    BOBBIN_TRY(i == 0 && streams ? readers[i]->read_start(list) : readers[i]->read_all(list));
+    if (auto warning = readers[i]->warning(); warning && chosen[i].kind == Kind::kItemFile) {
+      warnings.push_back(std::move(*warning));
     }
   }
   auto items = BOBBIN_TRY(batch::Items::combine(std::move(sources)));
-  Work work{batch::Plan(std::move(recipe), std::move(items)), std::move(streamed)};
+  Work work{.plan = {std::move(recipe), std::move(items)}, .warnings = std::move(warnings)};
+  if (streams) work.reader = std::move(readers.front());
   if (work.plan.items().available() == 0) return work;
 
   BOBBIN_TRY(work.plan.check(1));

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "am/batch/plan.h"
 #include "tools/cli/run/list_reader.h"
@@ -13,6 +15,7 @@ namespace bobbin::cli {
 struct Work {
   batch::Plan plan;
   std::optional<ListReader> reader;  // of the plan's first list, if that is still open
+  std::vector<std::string> warnings;
 
   // The descriptor that has more items, or -1 if none are wanted now.
   [[nodiscard]] int wanted_fd() const;
