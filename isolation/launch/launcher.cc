@@ -68,7 +68,7 @@ class Launcher final : SlotOwner {
  private:
   Status obey() {
     while (auto order = BOBBIN_TRY(socket_.receive<Order>())) {
-      BOBBIN_TRY(std::visit([this](auto& message) { return take(message); }, *order));
+      BOBBIN_TRY(std::visit([this](auto& message) { return this->take(message); }, *order));
     }
     return {};
   }

@@ -225,8 +225,10 @@ void Slot::signal_all(int signal) const {
   // Listed first, so that what a handler starts is spared. The process group is signalled in one
   // step, so that no child slips through by being forked meanwhile.
   std::vector<pid_t> targets = processes();
-  std::erase_if(targets, [&](pid_t pid) { return ::getpgid(pid) == task_.leader; });
-  targets.push_back(-task_.leader);
+  if (!task_.draining) {  // once the leader is reaped, its number may become another's
+    std::erase_if(targets, [&](pid_t pid) { return ::getpgid(pid) == task_.leader; });
+    targets.push_back(-task_.leader);
+  }
   for (const pid_t target : targets) ::kill(target, signal);
   for (const pid_t target : targets) ::kill(target, SIGCONT);  // or a suspended one could not act
 }

@@ -44,9 +44,14 @@ Status SlotGroup::prepare(const Grant& grant) {
 
 Status SlotGroup::create(const Grant& grant) {
   spans_ = grant.spans;
-  path_ =
+  const std::string usual =
       fmt::format("{}/{}.{}", spans_ ? setup_.span_group : setup_.node_group, setup_.name, slot_);
-  if (::mkdir(path_.c_str(), 0755) != 0) return os_error("make the cgroup", path_);
+  path_ = usual;
+  // An earlier group that could not be removed must not fail every task after it.
+  for (int stuck = 0; ::mkdir(path_.c_str(), 0755) != 0;) {
+    if (errno != EEXIST) return os_error("make the cgroup", path_);
+    if (!remove_group(path_)) path_ = fmt::format("{}-{}", usual, ++stuck);
+  }
   folder_ = BOBBIN_TRY(open_file(path_, O_RDONLY | O_DIRECTORY));
   cpu_stat_ = BOBBIN_TRY(open_file("cpu.stat", O_RDONLY, 0, fd()));
   killed_ = false;

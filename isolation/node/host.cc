@@ -22,6 +22,7 @@ Result<std::unique_ptr<Host>> Host::claim(const NodeManagers::Options& options) 
   const Membership membership = Membership::of_this_process();
   host->allowance_ = read_allowance(membership);
   const Topology topology = BOBBIN_TRY(read_topology(options.machine.topology, host->allowance_));
+  host->allowance_.memory_bytes = topology.memory_bytes;
   host->real_ = topology.real;
   host->several_numa_ = topology.numa.size() > 1;
   host->nodes_ = BOBBIN_TRY(carve(topology, options.machine));

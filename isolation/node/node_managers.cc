@@ -197,8 +197,7 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     });
     for (const Node* node : changed_) repin(*node);
     changed_.clear();
-    for (launcher::Start& start : pending_)
-      launch(containers_.at(start.container), std::move(start));
+    for (launcher::Start& start : pending_) launch(std::move(start));
     pending_.clear();
   }
 
@@ -212,7 +211,8 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     }
   }
 
-  void launch(Container& container, launcher::Start start) {
+  void launch(launcher::Start start) {
+    Container& container = containers_.at(start.container);
     start.grant = {.cpus = cpus_of(container),
                    .millicores = container.reserved.millicores(),
                    .limit = container.limit,

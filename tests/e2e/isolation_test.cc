@@ -61,10 +61,11 @@ TEST_P(Isolation, two_real_nodes_run_disjoint_tasks) {
   const Ran nodes = bobbin({"nodes", "--nodes", "2"});
   if (has(nodes.err, "need a core each")) GTEST_SKIP() << "needs two cores";
   // Until both nodes have a task, each task holds its core, so a large node fills up.
-  const Ran ran =
-      bobbin({"run", "--array", "1-" + std::to_string(own_cpus().size()), "--", "sh", "-c",
-              "grep Cpus_allowed_list /proc/self/status > $BOBBIN_NODE;"
-              "until [ -s node0 -a -s node1 ]; do sleep 0.01; done"});
+  const char* script =
+      "grep Cpus_allowed_list /proc/self/status > $BOBBIN_NODE;"
+      "until [ -s node0 -a -s node1 ]; do sleep 0.01; done";
+  const Ran ran = bobbin(
+      {"run", "--array", "1-" + std::to_string(own_cpus().size()), "--", "sh", "-c", script});
   ASSERT_EQ(ran.status, 0) << ran;
   EXPECT_NE(await_line("node0"), await_line("node1"));
 }
@@ -133,13 +134,13 @@ TEST_P(Isolation, a_new_server_ends_what_a_dead_one_and_its_launchers_left) {
 }
 
 TEST_P(Isolation, memory_is_limited_and_strays_are_killed_where_clone3_is_refused) {
-  const Ran ran =
-      run({.arguments = {"bobbin", "run", "-m", "50M", "--", "sh", "-c",
-                         "grep Seccomp: /proc/self/status; setsid sleep 999 & echo $! > stray;"
-                         "head -c 1G /dev/zero | tail | wc -c"},
-           // Keeps systemd from starting the server outside the filter.
-           .environment = {"DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"},
-           .before_exec = refuse_clone3});
+  const char* script =
+      "grep Seccomp: /proc/self/status; setsid sleep 999 & echo $! > stray;"
+      "head -c 1G /dev/zero | tail | wc -c";
+  const Ran ran = run({.arguments = {"bobbin", "run", "-m", "50M", "--", "sh", "-c", script},
+                       // Keeps systemd from starting the server outside the filter.
+                       .environment = {"DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"},
+                       .before_exec = refuse_clone3});
   EXPECT_TRUE(ran.out.starts_with("Seccomp:\t2\n")) << ran;
   EXPECT_TRUE(has(ran.err, "out of memory")) << ran;
   EXPECT_FALSE(is_alive(await_pid("stray")));

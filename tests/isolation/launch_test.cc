@@ -285,7 +285,7 @@ TEST_P(Task, is_out_of_memory_even_if_its_shell_would_succeed) {
 
 TEST_P(Task, is_out_of_memory_even_if_the_peak_is_brief) {
   const Ended ended = run(
-      {.arguments = {"dd", "if=/dev/zero", "of=/dev/null", "bs=12M", "count=1"}, .memory_mb = 8});
+      {.arguments = {"dd", "if=/dev/zero", "of=/dev/null", "bs=41M", "count=1"}, .memory_mb = 40});
   EXPECT_EQ(ended.reason, kOutOfMemory);
 }
 
