@@ -268,7 +268,8 @@ void Slot::finish() {
   TaskExit& exit = task_.exit;
   if (exit.reason == EndReason::kExited && exit.exit_code != 0) {
     if (const auto crlf = crlf_script(job_->context().directory, program_path_)) {
-      if (exit.exit_code == kNotFound) exit.reason = EndReason::kLaunchFailed;  // from env
+      const bool from_env = exit.exit_code == kNotFound || exit.exit_code == kCannotRun;
+      if (from_env) exit.reason = EndReason::kLaunchFailed;
       exit.detail = crlf->text();
     }
   }

@@ -108,6 +108,7 @@ TEST_P(Task, is_looked_up_in_its_own_path_and_runs_under_sh_without_a_shebang) {
 }
 
 TEST_P(Task, that_cannot_start_says_why) {
+  context.overrides = {"PATH=/usr/bin:/bin"};
   work().write("plain", "#!/bin/sh\n");
   work().write("dos", "#!/bin/sh\r\necho\r\n", true);
   work().write("dos-env", "#!/usr/bin/env sh\r\necho\r\n", true);
