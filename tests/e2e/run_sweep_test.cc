@@ -142,14 +142,14 @@ TEST_F(RunSweep, long_outputs_are_not_torn) {
 TEST_F(RunSweep, five_gigabytes_print_in_flat_memory_while_status_answers) {
   Process sweep = start({{"bash", "-c",
                           "(echo $BASHPID > pid; exec bobbin run --array 1 truncate -s 5G "
-                          "/dev/stdout) | { head -c 4G | wc -c; touch most; " +
+                          "/dev/stdout) | { head -c 4G > /dev/null; touch most; " +
                               until_exists("go") + "; wc -c; }"}});
   ASSERT_TRUE(appears("most"));
   EXPECT_EQ(bobbin({"status", "1"}).status, 0);
   const std::string status = contents(fmt::format("/proc/{}/status", pid_in("pid")));
   EXPECT_LT(std::stol(status.substr(status.find("VmHWM:") + 6)), 200'000) << "kB";
   work().write("go", "");
-  EXPECT_EQ(sweep.wait().out, fmt::format("{}\n{}\n", 4LL << 30, 1LL << 30));
+  EXPECT_EQ(sweep.wait().out, fmt::format("{}\n", 1 << 30));
 }
 
 TEST_F(RunSweep, nothing_new_starts_while_too_much_is_unprinted) {

@@ -80,11 +80,13 @@ std::string describe_counts(const batch::Counts& counts) {
 }
 
 std::string describe_causes(const std::map<std::string, std::uint64_t>& causes) {
-  std::vector<std::pair<std::string, std::uint64_t>> sorted(causes.begin(), causes.end());
-  std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.second; });
+  std::vector<std::pair<std::uint64_t, std::string>> sorted;
+  sorted.reserve(causes.size());
+  for (const auto& [what, count] : causes) sorted.emplace_back(count, what);
+  std::ranges::sort(sorted, std::greater());
   std::string text;
   for (std::size_t i = 0; i < std::min(sorted.size(), kMaxCauses); ++i) {
-    text += fmt::format("{}{} x {}", i > 0 ? ", " : "", sorted[i].second, sorted[i].first);
+    text += fmt::format("{}{} x {}", i > 0 ? ", " : "", sorted[i].first, sorted[i].second);
   }
   return sorted.size() > kMaxCauses ? text + " and other causes" : text;
 }

@@ -60,6 +60,7 @@ Result<Work> prepare_work(const RunOptions& options) {
   auto recipe = BOBBIN_TRY(batch::Recipe::parse(options.recipe));
   const auto chosen = BOBBIN_TRY(choose_sources(options, recipe));
   std::vector<batch::Source> sources;
+  sources.reserve(chosen.size());
   std::vector<std::optional<ListReader>> readers(chosen.size());
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     sources.push_back(BOBBIN_TRY(open_source(chosen[i], readers[i])));
