@@ -192,6 +192,18 @@ TEST_F(ServerStart, serve_stays_in_the_foreground_and_refuses_a_twin) {
   EXPECT_EQ(server.wait().status, 0);
 }
 
+TEST_F(ServerStart, a_hang_up_stops_serve_unless_it_runs_under_nohup) {
+  for (const std::string wrapper : {"env", "nohup"}) {
+    Process server = start({{wrapper, "bobbin", "serve"}});
+    ASSERT_TRUE(wait_until([&] { return server.err().find("serving") != std::string::npos; }));
+    server.signal(SIGHUP);
+    if (wrapper == "nohup") {
+      EXPECT_THAT(bobbin({"stop"}).err, HasSubstr("stopped the server"));
+    }
+    EXPECT_THAT(server.wait().err, HasSubstr(wrapper == "nohup" ? "'bobbin stop'" : "SIGHUP"));
+  }
+}
+
 TEST_F(ServerStart, callers_under_taskset_share_a_server_that_stays_inside) {
   BOBBIN_REQUIRE_TOOL("taskset");
   if (own_cpus().size() < 2) GTEST_SKIP() << "needs two CPUs";

@@ -69,7 +69,11 @@ Status Server::watch_signals() {
   std::signal(SIGPIPE, SIG_IGN);
   sigset_t stopping;
   sigemptyset(&stopping);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stopping, signal);
+  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&stopping, signal);
+  // A blocked signal arrives even if it is ignored, as this one is under nohup.
+  struct sigaction hang_up{};
+  ::sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) sigaddset(&stopping, SIGHUP);
   ::sigprocmask(SIG_BLOCK, &stopping, nullptr);
   signals_ = Fd(::signalfd(-1, &stopping, SFD_CLOEXEC | SFD_NONBLOCK));
   signalled_ = BOBBIN_TRY(Watch::create(loop_, signals_.get(), EPOLLIN, [this](std::uint32_t) {
