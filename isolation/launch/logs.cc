@@ -37,6 +37,13 @@ Status append_contents(std::string& to, const Fd& file, std::uint64_t size,
   return os_error("read", path, EIO);
 }
 
+Result<Fd> open_joined(const std::string& output_dir, const std::string& path) {
+  constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND;
+  if (auto file = open_file(path, kFlags)) return file;
+  BOBBIN_TRY(make_folders(output_dir));
+  return open_file(path, kFlags);
+}
+
 }  // namespace
 
 Status Logs::prepare() {
@@ -92,19 +99,14 @@ Status Logs::join(TaskTry task, const std::string& output_dir, Output& output) c
   BOBBIN_TRY(append_contents(record, files_[1], output.err_bytes, paths_[1]));
 
   const std::string path = fmt::format("{}/{}", output_dir, kJoinedOutputFile);
-  constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND;
-  auto file = open_file(path, kFlags);
-  if (!file) {
-    BOBBIN_TRY(make_folders(output_dir));
-    file = BOBBIN_TRY(open_file(path, kFlags));
-  }
+  const Fd file = BOBBIN_TRY(open_joined(output_dir, path));
   // One append is atomic among launchers, and leaves our own position at its end.
-  const ssize_t written = ::write(file->get(), record.data(), record.size());
+  const ssize_t written = ::write(file.get(), record.data(), record.size());
   if (std::cmp_not_equal(written, record.size())) {
     return os_error("write", path, written < 0 ? errno : ENOSPC);
   }
   output.joined = true;
-  output.offset = ::lseek(file->get(), 0, SEEK_CUR) - (record.size() - sizeof header);
+  output.offset = ::lseek(file.get(), 0, SEEK_CUR) - (record.size() - sizeof header);
   return {};
 }
 
