@@ -208,7 +208,7 @@ Launch Batch::take_launch(Lane& lane) {
   const TaskKey key = lane.ready.front();
   lane.ready.pop_front();
   const Live& live = live_.at(key);
-  return {{key, live.try_number}, live.task.arguments, live.task.time_limit};
+  return {{key, live.try_number}, live.task.arguments, live.task.time_limit, live.task.environment};
 }
 
 // Not with --halt, since a launch cannot be taken back; nor with several sizes, since the server
@@ -263,6 +263,13 @@ void Batch::forward(int signal) {
   phase_ = Phase::kDraining;
   for (const auto& [key, live] : live_) {
     if (live.running) outbox_.emplace_back(am::Stop{key, signal});
+  }
+}
+
+void Batch::signal(int signal) {
+  if (counts_.running == 0) return forward(signal);
+  for (const auto& [key, live] : live_) {
+    if (live.running) outbox_.emplace_back(am::Signal{key, signal});
   }
 }
 

@@ -74,8 +74,10 @@ class Batch {
   void hold(bool held) { held_ = held; }
   // Stops the running tasks and ends the job.
   void cancel() { finish(am::Outcome::kCancelled); }
-  // Sends a signal to the running tasks, and starts no more.
+  // Stops the running tasks with this signal, and starts no more.
   void forward(int signal);
+  // Only sends it to them. With none running, nothing can have a handler, so the job ends.
+  void signal(int signal);
 
   // The host empties these two.
   std::vector<am::ToServer>& outbox() { return outbox_; }

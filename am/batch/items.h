@@ -58,8 +58,9 @@ class ItemList {
 struct Source {
   std::string name;  // for errors
   ItemList items;
-  bool paired = false;   // with the source before it, item by item
-  bool appended = true;  // to a command that has no placeholder
+  bool paired = false;  // with the source before it, item by item
+  // Its numbers are never appended to the command, and are in BOBBIN_ARRAY_INDEX. It comes first.
+  bool array = false;
 };
 
 // Sources multiply, and the last changes fastest. With no source there is one task with no item.

@@ -81,12 +81,13 @@ Status Recipe::bind(std::span<const Source> sources) {
                     hole->source, sources.size() == 1 ? "is" : "are", sources.size()),
         fmt::format("to pass the braces on, write {{{}}} or give --literal", hole->typed)};
   }
+  array_ = !sources.empty() && sources.front().array;
   if (words_.empty()) return {};
   const bool places_items = std::ranges::any_of(words_, [](const Word& word) {
     return !std::ranges::all_of(word.holes, &Placeholder::of_grant);
   });
   for (std::size_t i = 0; i < sources.size() && !places_items; ++i) {
-    if (sources[i].appended) words_.push_back(Word::parse(fmt::format("{{{}}}", i + 1)));
+    if (!sources[i].array) words_.push_back(Word::parse(fmt::format("{{{}}}", i + 1)));
   }
   if (shell_) script_ = BOBBIN_TRY(ShellScript::parse(words_));
   return {};
@@ -119,6 +120,7 @@ bool Recipe::command_depends_on_machine() const {
 Task Recipe::make(std::span<const std::string> items, std::uint64_t number,
                   const std::optional<Machine>& machine) const {
   Task task{.item = join(items)};
+  if (array_) task.environment.push_back("BOBBIN_ARRAY_INDEX=" + items.front());
   const Values values{.items = items, .number = number};
   Status made = fill_sizes(task, values, machine);
   if (made) made = fill_command(task, values, machine);

@@ -65,6 +65,7 @@ class Recipe {
 
   std::vector<Word> words_;
   bool shell_ = false;
+  bool array_ = false;
   std::optional<ShellScript> script_;
   std::optional<Word> cores_;
   std::optional<Word> memory_;

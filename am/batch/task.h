@@ -15,6 +15,7 @@ namespace bobbin::batch {
 struct Task {
   std::string item;  // its items, parted by spaces, or its line of a command file
   std::vector<std::string> arguments;
+  std::vector<std::string> environment;  // NAME=VALUE
   Request request;
   Duration time_limit{};
   std::optional<Error> fault;  // why it cannot run, such as an item that is no size

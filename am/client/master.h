@@ -39,6 +39,7 @@ class Master {
   void start(ContainerId container, Launch launch) { send(Start{container, std::move(launch)}); }
   void release(ContainerId container) { send(Release{container}); }
   void stop(TaskKey task, int signal = SIGTERM) { send(Stop{task, signal}); }
+  void signal(TaskKey task, int signal) { send(Signal{task, signal}); }
   void blacklist(NodeId node, bool refuse = true) { send(Blacklist{node, refuse}); }
   void progress(const Progress& progress) { send(progress); }
   void send(const ToServer& message);

@@ -163,7 +163,6 @@ struct LaunchContainer {
   AppId app;
   ContainerId container;
   Limit limit;
-  std::int64_t charged_memory_mb = 0;
 };
 struct StopContainer {
   ContainerId container;

@@ -63,6 +63,13 @@ struct Stop {
   BOBBIN_FIELDS(task, signal)
 };
 
+// Sends `signal` to a running task's first process, as kill would, and leaves it running.
+struct Signal {
+  TaskKey task;
+  std::int32_t signal = SIGUSR1;
+  BOBBIN_FIELDS(task, signal)
+};
+
 // Refuses a node for further grants, or accepts it again.
 struct Blacklist {
   NodeId node;
@@ -87,7 +94,8 @@ struct Finish {
   BOBBIN_FIELDS(outcome)
 };
 
-using ToServer = std::variant<Ask, Enqueue, Start, Release, Stop, Blacklist, Progress, Finish>;
+using ToServer =
+    std::variant<Ask, Enqueue, Start, Release, Stop, Signal, Blacklist, Progress, Finish>;
 
 // A container for the AM to start or release. Left alone, it expires.
 struct Granted {

@@ -47,7 +47,6 @@ struct ContainerStart {
   // become the container's own; otherwise each part runs on its node's shared cores.
   std::vector<ContainerPart> parts;
   Limit limit;
-  std::int64_t charged_memory_mb = 0;  // what to tell a task that has no limit
   Launch launch;
 };
 

@@ -43,10 +43,11 @@ Result<JobContext> current_job_context();
 
 struct Launch {
   TaskTry task;
-  std::vector<std::string> arguments;  // the first is looked up in the task's PATH
-  Duration time_limit{};               // zero is none
+  std::vector<std::string> arguments;    // the first is looked up in the task's PATH
+  Duration time_limit{};                 // zero is none
+  std::vector<std::string> environment;  // NAME=VALUE; for this task alone, over all of its job's
 
-  BOBBIN_FIELDS(task, arguments, time_limit)
+  BOBBIN_FIELDS(task, arguments, time_limit, environment)
 };
 
 // Where an ended task's output lies, in its job's output folder.

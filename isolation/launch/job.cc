@@ -17,8 +17,9 @@ constexpr auto kGranted = std::to_array<std::string_view>(
      "BLIS_NUM_THREADS", "NUMBA_NUM_THREADS", "JULIA_NUM_THREADS", "RAYON_NUM_THREADS",
      "GOMAXPROCS"});
 
-// These would pin threads to the submitter's CPUs.
-constexpr auto kDropped = std::to_array<std::string_view>({"GOMP_CPU_AFFINITY", "KMP_AFFINITY"});
+// Two would pin threads to the submitter's CPUs, and the last would be an enclosing task's.
+constexpr auto kDropped =
+    std::to_array<std::string_view>({"GOMP_CPU_AFFINITY", "KMP_AFFINITY", "BOBBIN_ARRAY_INDEX"});
 
 constexpr std::string_view kDefaultPath = "/usr/local/bin:/usr/bin:/bin";
 
@@ -52,7 +53,6 @@ void Job::build_environment(AppId app, const std::string& node) {
   }
   for (const std::string_view name : kDropped) claimed.emplace(name);
   std::ranges::for_each(context_.environment, add);
-  for (const std::string& entry : constant_) environment_.push_back(entry.c_str());
 }
 
 void Job::choose_limits() {
@@ -97,7 +97,8 @@ void Job::find_program(const std::string& program) {
 }
 
 SpawnPlan Job::plan(const Start& start, const std::string& tmpdir) {
-  environment_.resize(constant_.size());
+  environment_.clear();
+  for (const std::string& entry : constant_) environment_.push_back(entry.c_str());
   set(kTmpdir, tmpdir);
   set(kTaskId, std::to_string(start.launch.task.key.value));
   set(kTry, std::to_string(start.launch.task.number));
@@ -105,6 +106,10 @@ SpawnPlan Job::plan(const Start& start, const std::string& tmpdir) {
   const std::string cores =
       std::to_string(std::max<std::int64_t>((start.grant.millicores + kMilli - 1) / kMilli, 1));
   for (std::size_t variable = kCores; variable < kGranted.size(); ++variable) set(variable, cores);
+  for (const std::string& own : start.launch.environment) {
+    std::erase_if(environment_, [&](const char* entry) { return name_of(entry) == name_of(own); });
+    environment_.push_back(own.c_str());
+  }
   environment_.push_back(nullptr);
 
   find_program(start.launch.arguments.front());

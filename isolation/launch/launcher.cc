@@ -106,6 +106,12 @@ class Launcher final : SlotOwner {
     return {};
   }
 
+  Status take(const Signal& signal) {
+    const Slot* slot = find(signal.container);
+    if (slot != nullptr && slot->leader() != 0) ::kill(slot->leader(), signal.signal);
+    return {};
+  }
+
   Status take(const Evict& evict) {
     if (Slot* slot = find(evict.container)) slot->stop(EndReason::kOutOfMemory, SIGKILL);
     return {};

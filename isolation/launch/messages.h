@@ -81,6 +81,12 @@ struct Stop {
   BOBBIN_FIELDS(container, signal)
 };
 
+struct Signal {
+  ContainerId container;
+  std::int32_t signal = 0;
+  BOBBIN_FIELDS(container, signal)
+};
+
 // Kills a task because the polled use of all tasks has passed the overall cap.
 struct Evict {
   ContainerId container;
@@ -94,7 +100,7 @@ struct Repin {
 };
 
 // When the socket closes, the launcher kills its tasks, cleans up and exits.
-using Order = std::variant<Setup, AddJob, RemoveJob, Start, Stop, Evict, Repin>;
+using Order = std::variant<Setup, AddJob, RemoveJob, Start, Stop, Signal, Evict, Repin>;
 
 struct Exited {
   ContainerId container;

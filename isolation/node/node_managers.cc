@@ -98,12 +98,8 @@ class Nodes final : public NodeManagers, Launchers::Listener {
         {.container = start.container, .app = start.app, .launch = std::move(start.launch)});
   }
 
-  void stop(ContainerId id, int signal) override {
-    dispatch();
-    const auto found = containers_.find(id);
-    if (found == containers_.end() || found->second.launcher == nullptr) return;
-    launchers_.send(*found->second.launcher, launcher::Stop{id, signal});
-  }
+  void stop(ContainerId id, int signal) override { tell(id, launcher::Stop{id, signal}); }
+  void signal(ContainerId id, int signal) override { tell(id, launcher::Signal{id, signal}); }
 
   void fence(NodeId id) override {
     dispatch();
@@ -121,6 +117,13 @@ class Nodes final : public NodeManagers, Launchers::Listener {
   }
 
  private:
+  void tell(ContainerId id, const launcher::Order& order) {
+    dispatch();
+    const auto found = containers_.find(id);
+    if (found == containers_.end() || found->second.launcher == nullptr) return;
+    launchers_.send(*found->second.launcher, order);
+  }
+
   // Choosing cores.
 
   template <class Change>

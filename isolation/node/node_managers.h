@@ -46,6 +46,8 @@ class NodeManagers {
   virtual void start(ContainerStart start) = 0;
   // Sends `signal`, and SIGKILL after the grace period. Ignores a container that has exited.
   virtual void stop(ContainerId container, int signal) = 0;
+  // Sends `signal` to its first process, and no more.
+  virtual void signal(ContainerId container, int signal) = 0;
   // For a LOST node: kills its launchers and every container with a part on it, reports them as
   // lost once they are gone, and registers the node again after a while.
   virtual void fence(NodeId node) = 0;

@@ -126,7 +126,7 @@ Result<std::vector<VirtualNode>> carve(const Topology& topology, const MachineSe
     }
   }
   share_out(nodes, Resource::kMemory, overall_cap_mb(topology, settings),
-            topology.memory_bytes > 0 ? by_memory : by_cores);
+            std::ranges::max(by_memory) > 0 ? by_memory : by_cores);
   BOBBIN_CHECK(settings.resources.size() <= kMaxNamedResources);
   for (std::size_t i = 0; i < settings.resources.size(); ++i) {
     share_out(nodes, Resource::kFirstNamed + i, settings.resources[i].amount, by_cores);

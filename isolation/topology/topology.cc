@@ -119,8 +119,12 @@ Result<Topology> read_topology(const std::string& description, const Allowance& 
     topology.numa.push_back(read_numa(object, topology.cores));
     topology.memory_bytes += topology.numa.back().memory_bytes;
   }
-  if (topology.real)
+  if (topology.real) {
+    // hwloc knows no sizes where /sys is not mounted, as in a chroot.
+    if (topology.memory_bytes == 0)
+      topology.memory_bytes = ::sysconf(_SC_PHYS_PAGES) * ::getpagesize();
     topology.memory_bytes = std::min(topology.memory_bytes, allowance.memory_bytes);
+  }
   return topology;
 }
 

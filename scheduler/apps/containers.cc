@@ -38,9 +38,8 @@ void ResourceManager::launch(Container& container) {
     }
     notify(port, notice::LaunchPart{id, reserved});
   });
-  const Demand& demand = container.shape->demand;
-  notify(port, notice::LaunchContainer{owner(container).app_id(), container.id, demand.limit,
-                                       demand.charged.memory_mb()});
+  notify(port, notice::LaunchContainer{owner(container).app_id(), container.id,
+                                       container.shape->demand.limit});
 }
 
 void ResourceManager::on(const event::ReleaseContainer& release) {

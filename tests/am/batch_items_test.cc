@@ -178,7 +178,7 @@ TEST(Placeholders, other_braces_stay_and_doubled_ones_escape) {
 }
 
 TEST(Placeholders, without_one_items_are_appended_but_not_an_arrays_numbers) {
-  const Source array{.items = *ItemList::of_array("5"), .appended = false};
+  const Source array{.items = *ItemList::of_array("5"), .array = true};
   EXPECT_EQ(
       first_command({.command = {"make", "-j{@cores}"}}, {array, source({"a"}), source({""})}),
       (Texts{"make", "-j1", "a", ""}));

@@ -32,6 +32,7 @@ class FakeServer {
                             end(release.container, {.reason = EndReason::kReleased});
                           },
                           [&](const am::Stop& stop) { stops.push_back(stop); },
+                          [&](const am::Signal&) { ADD_FAILURE() << "a signal"; },
                           [&](const am::Blacklist&) { ADD_FAILURE() << "a blacklist"; },
                           [&](const am::Progress& told) { progress.push_back(told); },
                           [&](const am::Finish& finish) { end_job(finish.outcome); }},

@@ -175,6 +175,19 @@ TEST_F(RunLone, gets_the_signal_that_we_get) {
   }
 }
 
+TEST_F(RunLone, outlives_a_signal_that_it_handles) {
+  configure("[isolation]\nkill_grace = \"1ms\"\n");
+  Process lone =
+      start_bobbin({"run", "--shell", "trap 'echo handled' USR1; echo up; " + until_exists("go")});
+  std::string expected = "up\n";
+  for (int i = 0; i < 5; ++i, expected += "handled\n") {
+    ASSERT_TRUE(wait_until([&] { return lone.out() == expected; }));
+    lone.signal(SIGUSR1);
+  }
+  work().write("go", "");
+  EXPECT_EQ(lone.wait().status, 0);
+}
+
 TEST_F(RunLone, that_still_waits_is_withdrawn_by_ctrl_c) {
   const Process holder = start_bobbin({"run", "-c", "all", "sh", "-c", "touch up; sleep 999"});
   ASSERT_TRUE(appears("up"));

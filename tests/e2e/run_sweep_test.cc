@@ -19,6 +19,12 @@ using ::testing::StartsWith;
 using ::testing::UnorderedElementsAre;
 using RunSweep = RunTest;
 
+TEST_F(RunSweep, an_arrays_tasks_find_their_numbers_in_the_environment) {
+  const Ran ran =
+      shell("BOBBIN_ARRAY_INDEX=99 bobbin run -k --array 5,7 printenv BOBBIN_ARRAY_INDEX");
+  EXPECT_EQ(ran.out, "5\n7\n") << ran;
+}
+
 TEST_F(RunSweep, arguments_arrive_exactly_with_or_without_a_shell) {
   const std::vector<Words> commands{{"printf", "[%s]", "a b"},
                                     {"--shell", "printf", "[%s]", "a b"},

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tools/server/log.h"
 
 namespace bobbin {
@@ -14,7 +16,9 @@ constexpr Duration kMaxTimeLimit = std::chrono::years(100);
 
 std::size_t bytes_of(const Launch& launch) {
   std::size_t bytes = 0;
-  for (const std::string& argument : launch.arguments) bytes += sizeof argument + argument.size();
+  for (const auto* texts : {&launch.arguments, &launch.environment}) {
+    for (const std::string& text : *texts) bytes += sizeof(std::string) + text.size();
+  }
   return bytes;
 }
 
@@ -23,12 +27,17 @@ Status check(AskId ask) {
   return Error{fmt::format("the ask id {} is not below {}", ask.value, am::kMaxAsks)};
 }
 
+Status check_signal(int signal) {
+  if (signal > 0 && signal < NSIG) return {};
+  return Error{fmt::format("there is no signal {}", signal)};
+}
+
 Status check(const Launch& launch) {
   if (launch.task.key == TaskKey{}) return Error{"a launch has the task key 0"};
   if (launch.arguments.empty()) return Error{"a launch has no program"};
-  for (const std::string& argument : launch.arguments) {
-    if (argument.find('\0') != std::string::npos) return Error{"an argument holds a NUL byte"};
-  }
+  const auto has_nul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
+  if (std::ranges::any_of(launch.arguments, has_nul)) return Error{"an argument holds a NUL byte"};
+  if (std::ranges::any_of(launch.environment, has_nul)) return Error{"a variable holds a NUL byte"};
   if (launch.time_limit < Duration::zero() || launch.time_limit > kMaxTimeLimit) {
     return Error{"a time limit is negative or above 100 years"};
   }
@@ -136,13 +145,19 @@ Status Job::handle(const am::Release& release) {
 }
 
 Status Job::handle(const am::Stop& stop) {
-  if (stop.signal <= 0 || stop.signal >= NSIG) {
-    return Error{fmt::format("there is no signal {}", stop.signal)};
-  }
+  BOBBIN_TRY(check_signal(stop.signal));
   for (auto& [id, held] : held_) {
-    if (held.launch.task.key != stop.task || stop.task == TaskKey{}) continue;
+    if (!held.runs(stop.task)) continue;
     held.stop_signal = stop.signal;
     if (held.launched) machine_.managers().stop(id, stop.signal);
+  }
+  return {};
+}
+
+Status Job::handle(const am::Signal& signal) {
+  BOBBIN_TRY(check_signal(signal.signal));
+  for (const auto& [id, held] : held_) {
+    if (held.runs(signal.task)) machine_.managers().signal(id, signal.signal);
   }
   return {};
 }
@@ -202,8 +217,7 @@ void Job::on(const notice::ContainerGranted& granted) {
 void Job::on(const notice::LaunchContainer& order) {
   Held& held = held_.at(order.container);
   held.launched = true;
-  Launch& launch = held.launch;
-  machine_.launch(order, {launch.task, std::move(launch.arguments), launch.time_limit});
+  machine_.launch(order, std::exchange(held.launch, {held.launch.task}));
   if (held.stop_signal != 0) machine_.managers().stop(order.container, held.stop_signal);
 }
 

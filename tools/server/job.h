@@ -42,9 +42,13 @@ class Job {
   // A container of which the AM has heard.
   struct Held {
     AskId ask;
-    Launch launch;  // its key is 0 until a task is put in; its arguments leave with the launch
+    Launch launch;  // its key is 0 until a task is put in; only the key stays after the launch
     bool launched = false;
     int stop_signal = 0;  // asked for before it was launched
+
+    [[nodiscard]] bool runs(TaskKey key) const {
+      return key != TaskKey{} && launch.task.key == key;
+    }
   };
 
   Status handle(const am::Ask& ask);
@@ -52,6 +56,7 @@ class Job {
   Status handle(am::Start& start);
   Status handle(const am::Release& release);
   Status handle(const am::Stop& stop);
+  Status handle(const am::Signal& signal);
   Status handle(const am::Blacklist& blacklist);
   Status handle(const am::Progress& progress);
   Status handle(const am::Finish& finish);

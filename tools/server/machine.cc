@@ -58,8 +58,8 @@ void Machine::on(const notice::NodeSurveyed& surveyed) {
 }
 
 void Machine::launch(const notice::LaunchContainer& order, Launch launch) {
-  managers_->start({order.container, order.app, std::exchange(parts_, {}), order.limit,
-                    order.charged_memory_mb, std::move(launch)});
+  managers_->start(
+      {order.container, order.app, std::exchange(parts_, {}), order.limit, std::move(launch)});
 }
 
 std::optional<TaskExit> Machine::take_exit(ContainerId container) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tools/cli/print.h"
 #include "tools/cli/run/console.h"
 #include "tools/cli/run/job.h"
@@ -15,6 +17,8 @@ namespace {
 // How long a command may wait for its grant before the user is told why nothing happens.
 constexpr Duration kQuietWait = std::chrono::seconds(1);
 constexpr int kKilled = 128 + SIGKILL;
+// Programs handle these and go on, so no SIGKILL follows them.
+constexpr std::array kPassedOn{SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
 
 Result<OwnStreams> streams_for(const Relay* relay) {
   OwnStreams streams{.terminal = relay != nullptr ? relay->first_terminal() : -1};
@@ -77,7 +81,9 @@ class Lone {
     job_.wait(std::min(tell_of_wait_, relay_ ? relay_->prepare(relay_fds) : kNever), fds);
     while (const int signal = fds[0].revents != 0 ? signals_.take() : 0) {
       if (relay_ && relay_->on_signal(signal)) continue;
-      if (!interrupted_) {
+      if (std::ranges::count(kPassedOn, signal) > 0) {
+        job_.batch().signal(signal);
+      } else if (!interrupted_) {
         interrupted_ = now();
         job_.batch().forward(signal);
       } else if (signal == SIGINT && now() - *interrupted_ > kSignalEcho) {
@@ -133,7 +139,7 @@ Result<int> run_lone(am::Connection connection, const RunOptions& options, batch
   auto relay = BOBBIN_TRY(Relay::open());
   auto streams = BOBBIN_TRY(streams_for(relay.get()));
   auto job = BOBBIN_TRY(Job::submit(std::move(connection), options, plan, std::move(streams)));
-  std::vector<int> watched{SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
+  std::vector<int> watched(kPassedOn.begin(), kPassedOn.end());
   if (relay) watched.insert(watched.end(), Relay::kSignals.begin(), Relay::kSignals.end());
   auto signals = BOBBIN_TRY(Signals::watch(watched));
   return Lone(options, std::move(job), std::move(signals), std::move(relay)).run(plan);

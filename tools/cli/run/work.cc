@@ -41,7 +41,7 @@ Result<batch::Source> open_source(const SourceOption& option, std::optional<List
   } else if (option.kind == Kind::kArray) {
     source.name = "--array " + option.words.front();
     source.items = BOBBIN_TRY(batch::ItemList::of_array(option.words.front()));
-    source.appended = false;
+    source.array = true;
   } else {
     source.name = option.words.empty() ? "':::'" : fmt::format("'::: {} ...'", option.words[0]);
     for (const std::string& word : option.words) source.items.add(word);
