@@ -9,18 +9,18 @@ import tempfile
 import time
 from pathlib import Path
 
-from hyperqueue import Job, LocalCluster  # type: ignore[import-not-found, import-untyped, unused-ignore]
-from hyperqueue.cluster import WorkerConfig  # type: ignore[import-not-found, import-untyped, unused-ignore]
+from hyperqueue import Job, LocalCluster
+from hyperqueue.cluster import WorkerConfig
 
 
 def sweep(tasks: int, slots: int, folder: Path) -> float:
-    with LocalCluster(server_dir=folder, worker_config=WorkerConfig(cores=slots)) as cluster:
+    with LocalCluster(server_dir=str(folder), worker_config=WorkerConfig(cores=slots)) as cluster:
         client = cluster.client()
-        job = Job(default_workdir=folder)
+        job = Job(default_workdir=str(folder))
         # No output files, which is in HyperQueue's favour.
         work = [job.program(["/bin/true", str(i)], stdout=None, stderr=None) for i in range(tasks)]
         stamp = folder / "ended"
-        job.program(["date", "+%s.%N"], deps=work, stdout=stamp, stderr=None)
+        job.program(["date", "+%s.%N"], deps=work, stdout=str(stamp), stderr=None)
         started = time.time()
         client.wait_for_jobs([client.submit(job)])
         return float(stamp.read_text()) - started

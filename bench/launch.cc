@@ -53,8 +53,12 @@ Result<double> bare_loops(int slots) {
 Result<double> hyperqueue(int slots) {
   const char* python = std::getenv("BOBBIN_BENCH_PYTHON");
   if (python == nullptr) return Error{"HyperQueue is not set up", "run 'tools/dev bench'"};
-  BOBBIN_TRY(timed({python, BOBBIN_BENCH_DIR "/hyperqueue_sweep.py", std::to_string(kTasks),
-                    std::to_string(slots)}));
+  // Its server listens on every address, so it gets a network that has only loopback.
+  const std::string enter =
+      R"(hostname localhost && PATH=$PATH:/usr/sbin ip link set lo up && exec "$@")";
+  const std::string script = BOBBIN_BENCH_DIR "/hyperqueue_sweep.py";
+  BOBBIN_TRY(timed({"unshare", "--map-root-user", "--net", "--uts", "sh", "-c", enter, "sh", python,
+                    script, std::to_string(kTasks), std::to_string(slots)}));
   return std::strtod(BOBBIN_TRY(last_output()).c_str(), nullptr);
 }
 
