@@ -29,6 +29,7 @@ void ResourceManager::on(const event::StartContainer& start) {
 void ResourceManager::launch(Container& container) {
   kContainerLife.step(container.state, ContainerEvent::kAcquire);
   if (!kContainerLife.step(container.state, ContainerEvent::kLaunch)) return;
+  container.watched = true;
   Port& port = *nodes_[container.node.value].port;
   container.for_each_part([&](NodeId id, const Resource& reserved) {
     Node& node = nodes_[id.value];
@@ -42,6 +43,11 @@ void ResourceManager::launch(Container& container) {
                                        container.shape->demand.limit});
 }
 
+void ResourceManager::unwatch(Container& container) {
+  if (!std::exchange(container.watched, false)) return;
+  container.for_each_part([&](NodeId id, const Resource&) { --nodes_[id.value].running; });
+}
+
 void ResourceManager::on(const event::ReleaseContainer& release) {
   if (Container* container = find(release.app, release.container)) {
     end(*container, ContainerEvent::kRelease, EndReason::kReleased);
@@ -52,7 +58,7 @@ void ResourceManager::on(const event::ContainerExited& exit) {
   Container* container = engine_.find(exit.container);
   if (container == nullptr || !kContainerLife.next(container->state, ContainerEvent::kExit)) return;
   Application& app = owner(*container);
-  container->for_each_part([&](NodeId id, const Resource&) { --nodes_[id.value].running; });
+  unwatch(*container);
   end(*container, ContainerEvent::kExit, container->reason);
   if (exit.container == app.master && kAttemptLife.next(app.attempt_state, AttemptEvent::kFail)) {
     fail_attempt(app);

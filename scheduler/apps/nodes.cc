@@ -46,7 +46,7 @@ void ResourceManager::expire_nodes() {
   bool any_lost = false;
   for (std::uint32_t i = 0; i < nodes_.size(); ++i) {
     const Node& node = nodes_[i];
-    if (node.running == 0 || node.state == NodeState::kLost) continue;
+    if (node.running == 0) continue;
     if (overdue(node.last_heard + timeouts_.node)) any_lost |= step({i}, NodeEvent::kExpire);
   }
   if (!any_lost) return;
@@ -55,7 +55,9 @@ void ResourceManager::expire_nodes() {
     bool lost = false;
     container.for_each_part(
         [&](NodeId id, const Resource&) { lost |= nodes_[id.value].state == NodeState::kLost; });
-    if (lost) end(container, ContainerEvent::kKill, EndReason::kLost);
+    if (!lost) return;
+    unwatch(container);  // if it cannot be killed, it must not lose the node again
+    end(container, ContainerEvent::kKill, EndReason::kLost);
   });
 }
 

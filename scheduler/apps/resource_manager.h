@@ -91,6 +91,7 @@ class ResourceManager final : public Decider {
   static Application& owner(const Container& container);
   Container* find(AppId app, ContainerId id);
   void launch(Container& container);
+  void unwatch(Container& container);
   void end(Container& container, ContainerEvent event, EndReason reason);
   void end_all(Application& app, bool running_too, EndReason reason);
   void expire_containers();

@@ -127,7 +127,7 @@ Container* Engine::grant() {
     if (const auto parts = find_room(ask, held()); !parts.empty()) {
       return allocate(add_container(ask), parts);
     }
-    if (!reserves_ || &head != &ask || !reserve(ask)) tree_.park(ask, short_of_room_);
+    tree_.park(ask, short_of_room_);
   }
 }
 
@@ -176,7 +176,10 @@ Container* Engine::allocate(Container& container, std::span<const Part> parts) {
 }
 
 void Engine::release(Container& container) {
-  container.for_each_part([&](NodeId node, const Resource& part) { pool_.give_back(node, part); });
+  container.for_each_part([&](NodeId node, const Resource& part) {
+    pool_.give_back(node, part);
+    offer_room(node);
+  });
   while (container.span != nullptr) {
     span_parts_.remove(std::exchange(container.span, container.span->next)->handle);
   }
@@ -184,7 +187,15 @@ void Engine::release(Container& container) {
   tree_.refund(*container.ask, container.shape->demand.charged);
   drop_reference(*container.shape);
   containers_.remove(container.id.value);
-  room_grew_ = true;
+}
+
+// Wakes those parked asks that could use what has been freed on `node`.
+void Engine::offer_room(NodeId node) {
+  if (hold_.ask != nullptr) room_grew_ = true;  // what may be taken elsewhere has grown too
+  for (Entity* next = short_of_room_.front(); next != nullptr && !room_grew_;) {
+    auto& ask = static_cast<Ask&>(*std::exchange(next, next->next));
+    if (pool_.could_use(node, ask.demand(), ask.app().blacklist)) tree_.unpark(ask);
+  }
 }
 
 void Engine::drop_reference(Shape& shape) {

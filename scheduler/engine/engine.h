@@ -67,6 +67,7 @@ class Engine {
   bool admit(Ask& ask);
   Container& add_container(Ask& ask);
   Container* allocate(Container& container, std::span<const Part> parts);
+  void offer_room(NodeId node);
   void drop_reference(Shape& shape);
   void cluster_changed();
 
@@ -86,11 +87,11 @@ class Engine {
   Slab<Container> containers_;
   Slab<Shape> shapes_;
   Slab<SpanPart> span_parts_;
-  List<Entity> short_of_room_;  // asks whose class fits somewhere, but they themselves do not
-  List<Entity> too_large_;      // for the nodes in service
+  Parking short_of_room_{{}, /*in_line=*/true};  // their class fits somewhere, but they do not
+  Parking too_large_;                            // for the nodes in service
   Hold hold_;
   std::vector<Ask*> node_reservations_;  // oldest first
-  bool room_grew_ = false;
+  bool room_grew_ = false;               // in a way that any ask may be able to use
   bool cluster_changed_ = false;
 };
 

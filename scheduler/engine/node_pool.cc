@@ -208,6 +208,11 @@ bool NodePool::find_span(const Resource& size, const Blacklist& refused) {
   return false;
 }
 
+bool NodePool::could_use(NodeId id, const Demand& demand, const Blacklist& refused) const {
+  return demand.reserved.fits_in(demand.may_span ? free_ : nodes_[id.value].free) &&
+         !refuses(refused, id.value);
+}
+
 template <class Room>
 bool NodePool::fits_given(const Demand& demand, const Blacklist& refused, Room room) const {
   Resource sum;

@@ -52,6 +52,8 @@ class NodePool {
   // Chooses nodes, leaving `held` free. Empty if it does not fit. Valid until the next call.
   std::span<const Part> find(const Demand& demand, SizeClass size, const Blacklist& refused,
                              const Resource* held);
+  // Whether room on this node may be what makes it fit.
+  [[nodiscard]] bool could_use(NodeId id, const Demand& demand, const Blacklist& refused) const;
   // These three visit every node. Whether find() would succeed; whether it would if nothing were
   // set aside; and whether it would if the nodes in service were empty.
   [[nodiscard]] bool has_room(const Demand& demand, const Blacklist& refused,

@@ -34,6 +34,14 @@ class List {
   T* front_ = nullptr;
 };
 
+struct Entity;
+
+// Those who wait for the same thing.
+struct Parking : List<Entity> {
+  // They keep their place in line, as wanting a size that never fits, so that they can reserve.
+  bool in_line = false;
+};
+
 // A queue, user, application or ask. Others point to it, so it never moves.
 struct Entity : Share, Order::Node {
   Entity() = default;
@@ -43,8 +51,8 @@ struct Entity : Share, Order::Node {
   [[nodiscard]] Entity* up() const { return static_cast<Entity*>(const_cast<Share*>(parent)); }
 
   Order children;
-  List<Entity> waiters;               // refused by the policy until this one changes
-  List<Entity>* parked_in = nullptr;  // while parked, it and all below it are out of the order
+  Parking waiters;               // refused by the policy until this one changes
+  Parking* parked_in = nullptr;  // while parked, neither it nor any below it is granted
   Entity* next = nullptr;
   Entity* previous = nullptr;
 };
@@ -113,6 +121,7 @@ struct Container {
   // From ALLOCATED on, these belong to the applications manager.
   ContainerState state = ContainerState::kNew;
   EndReason reason = EndReason::kExited;
+  bool watched = false;  // it makes its nodes owe reports
   Instant expires = kNever;
 };
 

@@ -6,6 +6,11 @@
 namespace bobbin::engine {
 namespace {
 
+// Past this many classes, sizes within about a quarter of each other share one. The remaining
+// classes then cover a thousandfold range, whatever order the sizes come in.
+constexpr SizeClass kExactClasses = 32;
+constexpr double kNear = 0.25;
+
 // Zero for equal sizes, and growing with their ratio in each kind.
 double distance(const Resource& a, const Resource& b) {
   double sum = 0;
@@ -40,6 +45,7 @@ SizeClasses::Joined SizeClasses::join(const Demand& demand) {
     }
   }
 
+  if (empty >= kExactClasses && least <= kNear) empty.reset();
   const SizeClass chosen = equal.value_or(empty.value_or(nearest));
   Class& joined = classes_[chosen];
   const bool fresh = joined.members++ == 0;

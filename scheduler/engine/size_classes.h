@@ -1,8 +1,9 @@
-// Sorts the sizes that are asked for into at most 64 classes, so that a set of them is one word.
+// Sorts the sizes that are asked for into at most 63 classes, so that a set of them is one word.
 //
-// The first 64 distinct sizes each get a class, and then "this class fits" is exact. Further sizes
-// join the nearest class, whose floor drops to the least of its members. "The floor fits" is then
-// only a hint: the engine checks the ask itself, and parks it if it is too large.
+// The first 32 distinct sizes each get a class, and then "this class fits" is exact. Further sizes
+// get one only if no other is near; otherwise they join the nearest, whose floor drops to the least
+// of its members. "The floor fits" is then only a hint: the engine checks the ask itself, and parks
+// it if it is too large.
 #pragma once
 
 #include <array>
@@ -19,7 +20,9 @@ constexpr SizeMask bit(SizeClass size) { return SizeMask{1} << size; }
 
 class SizeClasses {
  public:
-  static constexpr std::size_t kCount = 64;
+  static constexpr std::size_t kCount = 63;
+  // The last bit is for asks that are known not to fit. It is never among those that do.
+  static constexpr SizeMask kNoRoom = bit(kCount);
 
   struct Joined {
     SizeClass size = 0;

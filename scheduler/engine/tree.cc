@@ -4,10 +4,11 @@ namespace bobbin::engine {
 namespace {
 
 SizeMask wanted_by(const Entity& entity) {
-  if (entity.parked_in != nullptr) return 0;
+  if (entity.parked_in != nullptr && !entity.parked_in->in_line) return 0;
   if (entity.level == Level::kAsk) {
     const auto& ask = static_cast<const Ask&>(entity);
-    return ask.outstanding() > 0 && ask.reservation == nullptr ? bit(ask.size) : 0;
+    if (ask.outstanding() == 0 || ask.reservation != nullptr) return 0;
+    return ask.parked_in != nullptr ? SizeClasses::kNoRoom : bit(ask.size);
   }
   if (entity.level == Level::kApp) {
     const auto& app = static_cast<const App&>(entity);
@@ -107,8 +108,8 @@ void Tree::refund(Ask& ask, const Resource& amount) {
   }
 }
 
-void Tree::park(Entity& entity, List<Entity>& list) {
-  if (entity.parked_in != nullptr) return;
+void Tree::park(Entity& entity, Parking& list) {
+  if (entity.parked_in != nullptr) entity.parked_in->remove(entity);
   entity.parked_in = &list;
   list.push_front(entity);
   refresh(entity);
@@ -120,7 +121,7 @@ void Tree::unpark(Entity& entity) {
   refresh(entity);
 }
 
-void Tree::unpark_all(List<Entity>& list) {
+void Tree::unpark_all(Parking& list) {
   while (list.front() != nullptr) unpark(*list.front());
 }
 

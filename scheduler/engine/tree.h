@@ -27,10 +27,10 @@ class Tree {
   std::uint64_t charge(Ask& ask, const Resource& amount);
   void refund(Ask& ask, const Resource& amount);
 
-  // Takes `entity` out of line, into `list`.
-  void park(Entity& entity, List<Entity>& list);
+  // Moves `entity` into `list`.
+  void park(Entity& entity, Parking& list);
   void unpark(Entity& entity);
-  void unpark_all(List<Entity>& list);
+  void unpark_all(Parking& list);
 
   [[nodiscard]] SizeMask wants() const { return queues_[0].children.wants(); }
   // The first ask in line whose class is among `sizes`. There must be one.

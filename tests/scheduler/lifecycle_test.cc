@@ -118,6 +118,15 @@ TEST_F(Lifecycles, a_busy_node_that_falls_silent_is_lost_and_an_idle_one_is_not)
   EXPECT_EQ(apps[app].containers, 2);
 }
 
+TEST_F(Lifecycles, a_container_that_will_not_die_does_not_lose_its_node_twice) {
+  const NodeId node = containers[run_for(submit())].node;
+  advance(kTimeouts.node);
+  ASSERT_EQ(nodes[node].state, NodeState::kLost);
+  tell(event::RegisterNode{node, 0, nodes[node].capacity});
+  advance(1h);
+  EXPECT_EQ(nodes[node].state, NodeState::kRunning);
+}
+
 TEST_F(Lifecycles, an_unhealthy_node_gets_nothing_until_it_recovers) {
   tell(event::NodeHeartbeat{{0}, false});
   ask(submit(), kOneCore, 2);

@@ -164,6 +164,18 @@ TEST(Reservation, an_ask_that_may_not_span_blocks_one_node_and_leaves_the_other)
   EXPECT_EQ(cluster.grants.back().node.value, 0);
 }
 
+TEST(Reservation, an_ask_that_refuses_the_idle_node_reserves_the_other) {
+  Cluster cluster;
+  cluster.add_nodes(1, 1024, 2);
+  const AppId small = cluster.submit();
+  cluster.ask(small, plain(512, 1000), 1000);
+  cluster.add_nodes(1, 0, 2);
+  const AppId picky = cluster.submit();
+  cluster.tell(event::SetBlacklist{picky, {1}});
+  cluster.ask(picky, plain(0, 2000), 1);
+  EXPECT_EQ(ends_until_granted(cluster, small, picky), 2);
+}
+
 TEST(Reservation, an_ask_that_waits_for_memory_leaves_idle_cores_to_others) {
   Cluster cluster;
   cluster.add_nodes(1, 1024, 2);

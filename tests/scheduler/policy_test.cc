@@ -179,12 +179,12 @@ TEST(Admission, the_policys_victims_are_preempted) {
 }
 
 // Half of the applications want more than is ever free, and stand first in line.
-std::uint64_t policy_calls_for_100_decisions(int applications, int sizes) {
+std::uint64_t policy_calls_for_100_decisions(int applications) {
   CappedPolicy::Calls calls;
   Cluster cluster(std::make_unique<CappedPolicy>(1000, &calls));
   cluster.add_nodes(4, 100'000, 2);
   for (int i = 0; i < applications; ++i) {
-    cluster.ask(cluster.submit(), plain(1 + i % sizes, i % 2 == 0 ? 3000 : 1000), 1000);
+    cluster.ask(cluster.submit(), plain(1 + i % 4, i % 2 == 0 ? 3000 : 1000), 1000);
   }
   calls = {};
   for (int i = 0; i < 100; ++i) cluster.finish(cluster.grants.back().container);
@@ -192,14 +192,36 @@ std::uint64_t policy_calls_for_100_decisions(int applications, int sizes) {
 }
 
 TEST(Cost, a_decision_asks_the_policy_no_more_among_many_applications_than_among_few) {
-  const std::uint64_t few = policy_calls_for_100_decisions(20, 4);
+  const std::uint64_t few = policy_calls_for_100_decisions(20);
   EXPECT_LE(few, 100 * 8);
-  EXPECT_LE(policy_calls_for_100_decisions(4000, 4), few);
+  EXPECT_LE(policy_calls_for_100_decisions(4000), few);
 }
 
-TEST(Cost, thousands_of_sizes_degrade_gently) {
-  EXPECT_LE(policy_calls_for_100_decisions(4000, 4000), 4000 * 20)
-      << "far below a visit to every ask for every decision";
+TEST(Cost, thousands_of_sizes_that_do_not_fit_are_not_tried_again_for_each_decision) {
+  CappedPolicy::Calls calls;
+  Cluster cluster(std::make_unique<CappedPolicy>(1000, &calls));
+  cluster.add_nodes(4, 2000, 1);
+  for (int size = 2000; size <= 6000; ++size)
+    cluster.ask(cluster.submit(), plain(size, 1000), 1000);
+  ASSERT_EQ(cluster.containers.size(), 4);
+  calls = {};
+  for (int i = 0; i < 100; ++i) cluster.finish(cluster.grants.back().container);
+  EXPECT_LE(calls.keys + calls.admissions, 100 * 8);
+}
+
+TEST(Cost, asks_that_refuse_a_node_are_not_woken_by_its_exits) {
+  CappedPolicy::Calls calls;
+  Cluster cluster(std::make_unique<CappedPolicy>(1000, &calls));
+  cluster.add_nodes(1, 1024, 1);
+  for (int i = 0; i < 500; ++i) {
+    const AppId picky = cluster.submit();
+    cluster.tell(event::SetBlacklist{picky, {0}});
+    cluster.ask(picky, kOneCore, 1);
+  }
+  cluster.ask(cluster.submit(), kOneCore, 1000);
+  calls = {};
+  for (int i = 0; i < 100; ++i) cluster.finish(cluster.grants.back().container);
+  EXPECT_LE(calls.keys + calls.admissions, 100 * 8);
 }
 
 TEST(QueueTree, finds_a_leaf_by_any_of_its_names) {
