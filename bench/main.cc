@@ -11,7 +11,7 @@ namespace {
 using namespace bobbin;
 
 struct Benchmark {
-  std::string_view name;
+  const char* name;
   Status (*run)();
 };
 
@@ -26,7 +26,7 @@ constexpr auto kBenchmarks = std::to_array<Benchmark>({
 
 int usage() {
   std::fputs("usage: bobbin-bench [NAME...], with these names:", stderr);
-  for (const Benchmark& benchmark : kBenchmarks) std::fprintf(stderr, " %s", benchmark.name.data());
+  for (const Benchmark& benchmark : kBenchmarks) std::fprintf(stderr, " %s", benchmark.name);
   std::fputs("\n", stderr);
   return 2;
 }
@@ -36,7 +36,7 @@ int usage() {
 int main(int argc, char** argv) {
   std::vector<Benchmark> chosen;
   for (int i = 1; i < argc; ++i) {
-    const auto* found = std::ranges::find(kBenchmarks, argv[i], &Benchmark::name);
+    const auto* found = std::ranges::find(kBenchmarks, std::string_view(argv[i]), &Benchmark::name);
     if (found == kBenchmarks.end()) return usage();
     chosen.push_back(*found);
   }
@@ -44,8 +44,7 @@ int main(int argc, char** argv) {
   int status = 0;
   for (const Benchmark& benchmark : chosen) {
     if (const Status ran = benchmark.run(); !ran) {
-      std::fprintf(stderr, "bobbin-bench: %s: %s\n", benchmark.name.data(),
-                   ran.error().text().c_str());
+      std::fprintf(stderr, "bobbin-bench: %s: %s\n", benchmark.name, ran.error().text().c_str());
       status = 1;
     }
   }

@@ -110,6 +110,7 @@ Verdict Batch::judge(Live& live, const TaskExit& exit) {
   const bool blameless = exit.reason == EndReason::kLost || exit.reason == EndReason::kPreempted;
   if (phase_ != Phase::kRunning) return blameless ? Verdict::kStopped : Verdict::kFailed;
   if (rules_.interactive && exit.exit_code == kInterrupted) return Verdict::kFailed;
+  if (blameless && rules_.consumes_input) return Verdict::kFailed;
   const bool again = blameless ? live.reruns++ < kMaxReruns : live.retries++ < rules_.retries;
   return again ? Verdict::kRunsAgain : Verdict::kFailed;
 }
@@ -218,7 +219,11 @@ void Batch::enqueue() {
   if (waiting_bytes_ > 2 * kLookAheadBytes) return;
   Lane& lane = lanes_[0];
   std::size_t depth = pace_.window();
-  if (std::exchange(first_wave_, false)) depth = std::min(at_once_, am::kMaxQueuedLaunches);
+  if (std::exchange(first_wave_, false)) {
+    // Only those that can start at once. One that waited might start after a Ctrl-Z.
+    const std::uint64_t room = rules_.idle_millicores / lane.request.size.millicores();
+    depth = std::min({at_once_, room, am::kMaxQueuedLaunches});
+  }
   for (std::size_t left = startable(lane); left > 0 && lane.queued.size() < depth; --left) {
     lane.queued.push_back(lane.ready.front());
     outbox_.emplace_back(am::Enqueue{lane.ask.id, take_launch(lane)});

@@ -30,11 +30,14 @@ enum class Halt : std::uint8_t { kNever, kSoon, kNow };
 
 struct Rules {
   Resource capacity;
+  std::int64_t idle_millicores = 0;  // at submission
   std::uint32_t max_running = 0;
   std::uint32_t retries = 0;
   Halt halt = Halt::kNever;
   // The task reads the user's keys, so an end by Ctrl-C is not retried.
   bool interactive = false;
+  // The task reads a stream that a second run would find half used, so if it is lost it has failed.
+  bool consumes_input = false;
 };
 
 enum class Verdict : std::uint8_t { kSucceeded, kFailed, kStopped, kRunsAgain };

@@ -41,6 +41,11 @@ std::optional<Placeholder> leading_placeholder(std::string_view text) {
   return std::nullopt;
 }
 
+// ${1} and ${#} mean something to a shell, which may be the command itself. ${} does not.
+bool is_shell_parameter(std::string_view before, const Placeholder& hole) {
+  return before.ends_with('$') && (hole.source != 0 || hole.kind == Kind::kNumber);
+}
+
 std::string_view without_extension(std::string_view path) {
   const std::size_t last = path.find_last_of("./");
   return last != std::string_view::npos && path[last] == '.' ? path.substr(0, last) : path;
@@ -92,7 +97,8 @@ Word Word::parse(std::string_view typed) {
     if (inner && typed.substr(1 + inner->typed.size()).starts_with('}')) {
       word.texts.back() += inner->typed;
       typed.remove_prefix(inner->typed.size() + 2);
-    } else if (auto hole = leading_placeholder(typed)) {
+    } else if (auto hole = leading_placeholder(typed);
+               hole && !is_shell_parameter(word.texts.back(), *hole)) {
       typed.remove_prefix(hole->typed.size());
       word.holes.push_back(std::move(*hole));
       word.texts.emplace_back();

@@ -87,7 +87,13 @@ Status Recipe::bind(std::span<const Source> sources) {
     return !std::ranges::all_of(word.holes, &Placeholder::of_grant);
   });
   for (std::size_t i = 0; i < sources.size() && !places_items; ++i) {
-    if (!sources[i].array) words_.push_back(Word::parse(fmt::format("{{{}}}", i + 1)));
+    if (sources[i].array) continue;
+    if (shell_ && BOBBIN_TRY(ShellScript::parse(words_)).awaits_command()) {
+      return Error{
+          "the command ends in an operator, so an item appended to it would be run as a command",
+          "write {} where the item belongs"};
+    }
+    words_.push_back(Word::parse(fmt::format("{{{}}}", i + 1)));
   }
   if (shell_) script_ = BOBBIN_TRY(ShellScript::parse(words_));
   return {};

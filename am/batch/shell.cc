@@ -132,6 +132,15 @@ Result<ShellScript> ShellScript::parse(std::span<const Word> words) {
   return parsed;
 }
 
+bool ShellScript::awaits_command() const {
+  std::string_view end = script_.texts.back();
+  end = end.substr(0, end.find_last_not_of(" \t\n") + 1);
+  if (end.empty()) return script_.holes.empty();
+  const bool is_operator = std::string_view(";&|(").find(end.back()) != std::string_view::npos;
+  end.remove_suffix(1);
+  return is_operator && !end.ends_with('\\') && !end.ends_with('>');
+}
+
 bool ShellScript::has_arithmetic() const {
   return std::ranges::count(places_, Quoting::kArithmetic, &Place::quoting) > 0;
 }

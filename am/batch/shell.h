@@ -47,6 +47,8 @@ class ShellScript {
   // the others stays one exact argument.
   static Result<ShellScript> parse(std::span<const Word> words);
 
+  // Whether a further word would be run as a command.
+  [[nodiscard]] bool awaits_command() const;
   // Whether fill() can refuse an item.
   [[nodiscard]] bool has_arithmetic() const;
   [[nodiscard]] Result<std::string> fill(const Values& values) const;

@@ -24,8 +24,11 @@ struct Welcomed {
   MessageSocket socket;
   control::ServerInfo server;
 };
-struct Gone {};       // it exited as we spoke
-struct Elsewhere {};  // it is outside our container, or inside another
+struct Gone {};  // it exited as we spoke
+// Its tasks would not be what the caller's own children are.
+struct Elsewhere {
+  Confinement why = Confinement::kContainer;
+};
 using Reception = std::variant<Welcomed, Gone, Elsewhere>;
 
 Result<Reception> lost(const Error& error, pid_t pid) {
@@ -68,6 +71,8 @@ Result<Reception> greet(MessageSocket socket, const Home& home) {
   auto server = socket.wait_receive<control::ServerInfo>(deadline);
   if (!server) return lost(server.error(), peer.pid);
   if (!home.is_private() && server->mounts != mount_namespace()) return Reception(Elsewhere{});
+  if (!home.is_private() && server->groups != own_groups())
+    return Reception(Elsewhere{Confinement::kGroups});
   return Reception(Welcomed{std::move(socket), *std::move(server)});
 }
 
@@ -103,11 +108,12 @@ Result<Connection> Connection::open(const ConnectOptions& options) {
     }
     if (!socket) return socket.error();
     Reception reception = BOBBIN_TRY(greet(MessageSocket(*std::move(socket)), home));
-    if (std::holds_alternative<Elsewhere>(reception)) home = home.confined(Confinement::kContainer);
+    if (const auto* other = std::get_if<Elsewhere>(&reception)) home = home.confined(other->why);
     if (auto* welcomed = std::get_if<Welcomed>(&reception)) {
       BOBBIN_TRY(check_server_has(flags, welcomed->server));
       if (started && options.show_warnings) show_warnings(welcomed->server);
-      return Connection(std::move(welcomed->socket), std::move(welcomed->server), home.confinement);
+      return Connection(std::move(welcomed->socket), std::move(welcomed->server), home.confinement,
+                        options);
     }
   }
   return Error{"the server exits as soon as it starts",

@@ -24,6 +24,7 @@ class Connection {
   [[nodiscard]] const control::ServerInfo& server() const { return server_; }
   // Why the server is a private one, if it is.
   [[nodiscard]] Confinement confinement() const { return confinement_; }
+  [[nodiscard]] const ConnectOptions& options() const { return options_; }
   MessageSocket& socket() { return socket_; }
 
   // Sends a call and waits for its answer. A Failure becomes the Error.
@@ -39,12 +40,17 @@ class Connection {
   }
 
  private:
-  Connection(MessageSocket socket, control::ServerInfo server, Confinement confinement)
-      : socket_(std::move(socket)), server_(std::move(server)), confinement_(confinement) {}
+  Connection(MessageSocket socket, control::ServerInfo server, Confinement confinement,
+             ConnectOptions options)
+      : socket_(std::move(socket)),
+        server_(std::move(server)),
+        confinement_(confinement),
+        options_(std::move(options)) {}
 
   MessageSocket socket_;
   control::ServerInfo server_;
   Confinement confinement_;
+  ConnectOptions options_;
 };
 
 // Waits for a server that has said that it is stopping.

@@ -7,6 +7,26 @@
 #include "core/channel/channel.h"
 
 namespace bobbin::am {
+namespace {
+
+// A server that stops after its greeting hangs up on a submission. Nothing of the job has run by
+// then, so it goes to the next server.
+Result<control::Accepted> submit(Connection& connection, const control::Submit& job,
+                                 const std::vector<Fd>& streams) {
+  constexpr int kMaxServers = 10;
+  for (int servers = 1;; ++servers) {
+    std::vector<Fd> copies;
+    for (const Fd& stream : streams) {
+      if (!copies.emplace_back(::fcntl(stream.get(), F_DUPFD_CLOEXEC, 0)))
+        return os_error("pass on the job's streams");
+    }
+    auto accepted = connection.call<control::Accepted>(job, std::move(copies));
+    if (accepted || accepted.error().code != ECONNRESET || servers == kMaxServers) return accepted;
+    connection = BOBBIN_TRY(Connection::open(connection.options()));
+  }
+}
+
+}  // namespace
 
 struct Master::State {
   control::ServerInfo server;
@@ -41,8 +61,8 @@ Master& Master::operator=(Master&&) noexcept = default;
 Master::~Master() = default;
 
 Result<Master> Master::register_job(Connection connection, const control::Submit& job,
-                                    std::vector<Fd> streams) {
-  auto accepted = BOBBIN_TRY(connection.call<control::Accepted>(job, std::move(streams)));
+                                    const std::vector<Fd>& streams) {
+  auto accepted = BOBBIN_TRY(submit(connection, job, streams));
   const auto memory = BOBBIN_TRY(connection.socket().take_fds(1));
   Channel channel = BOBBIN_TRY(
       Channel::attach(Channel::End::kMaster, memory[0], std::move(connection.socket()).release()));
@@ -127,10 +147,14 @@ Result<std::span<const FromServer>> Master::allocate(Instant deadline) {
       if (!message || !*message) break;
       news.push_back(std::move(**message));
     }
-    if (!news.empty() || state_->finished || now() >= deadline) {
-      return std::span<const FromServer>(news);
+    if (!news.empty() || state_->finished) return std::span<const FromServer>(news);
+    if (now() < deadline) {
+      BOBBIN_TRY(wait(deadline));
+    } else if (state_->channel.answer_doorbell()) {  // or an AM that never waits would never know
+      return std::span<const FromServer>();
+    } else {
+      state_->server_gone = true;
     }
-    BOBBIN_TRY(wait(deadline));
   }
 }
 

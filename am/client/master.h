@@ -22,7 +22,7 @@ class Master {
  public:
   // Submits `job` and registers as its AM. `streams` are for job.context.own_streams.
   static Result<Master> register_job(Connection connection, const control::Submit& job,
-                                     std::vector<Fd> streams = {});
+                                     const std::vector<Fd>& streams = {});
   Master(Master&&) noexcept;
   Master& operator=(Master&&) noexcept;
   ~Master();

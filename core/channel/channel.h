@@ -35,6 +35,8 @@ class Channel {
   void send(const Message& message) {
     out_.put_frame(message);
   }
+  // Queues something for the peer to take, of which its caller hears nothing.
+  void probe() { out_.put_empty_frame(); }
   Status flush();
   [[nodiscard]] std::size_t unsent() const { return out_.size(); }
 

@@ -44,12 +44,18 @@ class ByteQueue {
     std::memcpy(&buffer_[header], &length, sizeof length);
   }
 
+  // A frame with no message, which the reader passes over.
+  void put_empty_frame() { buffer_.append(sizeof(std::uint32_t), '\0'); }
+
   // The next message; nothing if it has not wholly arrived; an error if the stream is corrupt.
   template <class Message>
   Result<std::optional<Message>> take_frame() {
     std::uint32_t length = 0;
-    if (size() < sizeof length) return std::optional<Message>();
-    std::memcpy(&length, bytes().data(), sizeof length);
+    for (;; consume(sizeof length)) {
+      if (size() < sizeof length) return std::optional<Message>();
+      std::memcpy(&length, bytes().data(), sizeof length);
+      if (length > 0) break;
+    }
     if (length > kMaxFrameBytes) return Error{"received a message longer than 16 MB"};
     if (size() - sizeof length < length) return std::optional<Message>();
     auto message = wire::decode<Message>(bytes().substr(sizeof length, length));

@@ -8,10 +8,8 @@
 namespace bobbin {
 namespace {
 
-constexpr std::size_t kFdsPerCall = 16;
-
 struct Control {
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(kFdsPerCall * sizeof(int))> bytes{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(MessageSocket::kMaxFds * sizeof(int))> bytes{};
 };
 
 }  // namespace
@@ -27,9 +25,11 @@ Result<ucred> MessageSocket::peer() const {
 
 Status MessageSocket::flush() {
   while (!out_.empty()) {
-    const std::size_t fd_count = std::min(fds_out_.size(), kFdsPerCall);
-    // While descriptors are left over, send single bytes, so that none trails its message.
-    const std::size_t size = fds_out_.size() > fd_count ? 1 : out_.size();
+    // Each call ends before the next message with descriptors, so none runs ahead of its message.
+    const bool attached = !fds_out_.empty() && fds_out_.front().position == sent_;
+    const std::size_t fd_count = attached ? fds_out_.front().fds.size() : 0;
+    const std::size_t next = attached ? 1 : 0;
+    const std::size_t size = next < fds_out_.size() ? fds_out_[next].position - sent_ : out_.size();
     iovec data{const_cast<char*>(out_.bytes().data()), size};
     msghdr header{.msg_iov = &data, .msg_iovlen = 1};
     Control control;
@@ -41,7 +41,7 @@ Status MessageSocket::flush() {
       rights->cmsg_type = SCM_RIGHTS;
       rights->cmsg_len = CMSG_LEN(fd_count * sizeof(int));
       for (std::size_t i = 0; i < fd_count; ++i) {
-        const int passed = fds_out_[i].get();
+        const int passed = fds_out_.front().fds[i].get();
         std::memcpy(CMSG_DATA(rights) + i * sizeof passed, &passed, sizeof passed);
       }
     }
@@ -51,7 +51,8 @@ Status MessageSocket::flush() {
       return os_error("send a message");
     }
     out_.consume(sent);
-    for (std::size_t i = 0; i < fd_count; ++i) fds_out_.pop_front();
+    sent_ += sent;
+    if (attached) fds_out_.pop_front();
   }
   return {};
 }

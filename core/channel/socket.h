@@ -16,6 +16,8 @@ namespace bobbin {
 
 class MessageSocket {
  public:
+  // For one message: a job's three streams are the most.
+  static constexpr std::size_t kMaxFds = 4;
   // Descriptors that a peer may have sent and we have not taken. More is an error, so that a peer
   // cannot fill our table.
   static constexpr std::size_t kMaxWaitingFds = 64;
@@ -25,10 +27,11 @@ class MessageSocket {
   // The process at the other end, as the kernel saw it connect.
   [[nodiscard]] Result<ucred> peer() const;
 
-  // Queues a message; flush() sends it. `fds` arrive no later than it does.
+  // Queues a message; flush() sends it. `fds`, at most kMaxFds, arrive with its first byte.
   template <class Message>
   void send(const Message& message, std::vector<Fd> fds = {}) {
-    for (Fd& fd : fds) fds_out_.push_back(std::move(fd));
+    BOBBIN_CHECK(fds.size() <= kMaxFds);
+    if (!fds.empty()) fds_out_.push_back({sent_ + out_.size(), std::move(fds)});
     out_.put_frame(message);
   }
   // Sends what the socket will take. If unsent() is not zero afterwards, wait for EPOLLOUT.
@@ -59,13 +62,19 @@ class MessageSocket {
   Fd release() && { return std::move(socket_); }
 
  private:
+  struct Attachment {
+    std::uint64_t position = 0;  // of its message in the stream
+    std::vector<Fd> fds;
+  };
+
   Status wait_fill(Instant deadline);
 
   Fd socket_;
   ByteQueue in_;
   ByteQueue out_;
   std::deque<Fd> fds_in_;
-  std::deque<Fd> fds_out_;
+  std::deque<Attachment> fds_out_;
+  std::uint64_t sent_ = 0;
 };
 
 }  // namespace bobbin

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <functional>
+#include <set>
 
 #include "core/base/enum_name.h"
 #include "core/base/fd.h"
@@ -76,7 +77,8 @@ std::string limiting_cgroup() {
 
 std::string_view describe(Confinement confinement) {
   return enum_name(confinement, {"this user", "this bobbin task", "this Slurm job",
-                                 "callers with this CPU affinity", "this container"});
+                                 "callers with this CPU affinity", "this container",
+                                 "callers with these groups"});
 }
 
 Confinement find_confinement() {
@@ -103,11 +105,22 @@ std::string confinement_key() {
     ::getrlimit(resource, &limit);
     facts += fmt::format(" {}", limit.rlim_max);  // a soft limit confines nobody
   }
+  for (const std::uint32_t group : own_groups()) facts += fmt::format(" {}", group);
   const CpuMask cpus = affinity_of(0);
   facts.append(reinterpret_cast<const char*>(cpus.data()), sizeof cpus);
   return fmt::format("{:016x}", std::hash<std::string>()(facts));
 }
 
 std::uint64_t mount_namespace() { return namespace_of("mnt"); }
+
+std::vector<std::uint32_t> own_groups() {
+  std::vector<gid_t> listed(std::max(::getgroups(0, nullptr), 0));
+  listed.resize(std::max(::getgroups(static_cast<int>(listed.size()), listed.data()), 0));
+  std::set<gid_t> all(listed.begin(), listed.end());
+  all.erase(::getegid());  // which one login lists again, and another does not
+  std::vector<std::uint32_t> groups{::getegid()};
+  groups.insert(groups.end(), all.begin(), all.end());
+  return groups;
+}
 
 }  // namespace bobbin

@@ -100,15 +100,15 @@ Status read_queues(TomlTable& parent, const std::string& path, Settings& setting
   return {};
 }
 
-// Otherwise every busy node would be declared lost between two of its reports.
+// Otherwise a busy node could be declared lost between two reports, which are not evenly spaced.
 Status check_node_timeout(const Settings& settings, const TomlTable& scheduler,
                           const TomlTable& isolation) {
   const Duration timeout = settings.scheduler.node_timeout;
   const Duration interval = settings.isolation.report_interval;
-  if (timeout > interval) return {};
+  if (timeout >= 3 * interval) return {};
   const Error error{fmt::format("nodes report every {} and would be lost after {}",
                                 format_duration(interval), format_duration(timeout)),
-                    "make scheduler.node_timeout several times isolation.report_interval"};
+                    "make scheduler.node_timeout at least three times isolation.report_interval"};
   return scheduler.has("node_timeout") ? scheduler.at("node_timeout", error)
                                        : isolation.at("report_interval", error);
 }

@@ -65,8 +65,9 @@ struct ServerInfo {
   std::vector<std::string> resource_names;  // of capacity's named kinds
   std::vector<std::string> warnings;        // Settings::warnings
   std::uint64_t mounts = 0;                 // its mount_namespace()
+  std::vector<std::uint32_t> groups;        // its own_groups()
   BOBBIN_FIELDS(pid, home, flags, policy, isolation, advice, node_count, capacity, idle_millicores,
-                resource_names, warnings, mounts)
+                resource_names, warnings, mounts, groups)
 };
 
 // Submits a job and registers the caller as its AM. Carries three descriptors if

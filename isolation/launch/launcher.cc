@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <deque>
 #include <map>
 
@@ -48,13 +49,14 @@ class Launcher final : SlotOwner {
 
   Status run() {
     socket_watch_ = BOBBIN_TRY(Watch::create(loop_, socket_.fd(), EPOLLIN, [this](std::uint32_t) {
-      if (!socket_.fill() || !obey()) hang_up();
+      const Status filled = socket_.fill();
+      hang_up_unless(filled ? obey() : filled);
     }));
     const Watch children = BOBBIN_TRY(
         Watch::create(loop_, signals_.get(), EPOLLIN, [this](std::uint32_t) { reap(); }));
-    if (!obey()) hang_up();  // what arrived with the setup
+    hang_up_unless(obey());  // what arrived with the setup
     while (true) {
-      if (connected_ && !socket_.flush()) hang_up();
+      if (connected_) hang_up_unless(socket_.flush());
       if (!connected_ && busy_ == 0) break;
       socket_watch_.set_events(socket_.unsent() > 0 ? EPOLLIN | EPOLLOUT : EPOLLIN);
       loop_.run_once();
@@ -128,7 +130,11 @@ class Launcher final : SlotOwner {
     return slot == slots_.end() ? nullptr : &*slot;
   }
 
-  void hang_up() {
+  void hang_up_unless(const Status& well) {
+    if (well) return;
+    if (well.error().code != ECONNRESET && well.error().code != EPIPE) {
+      std::fprintf(stderr, "bobbin-launcher: %s\n", well.error().text().c_str());
+    }
     connected_ = false;
     socket_watch_ = Watch();
     for (Slot& slot : slots_) {

@@ -22,6 +22,11 @@ std::uint64_t size_of(const Fd& file) {
   return std::max<off_t>(::lseek(file.get(), 0, SEEK_END), 0);
 }
 
+bool nearly_full(const Fd& file) {
+  struct statvfs disk{};
+  return ::fstatvfs(file.get(), &disk) == 0 && disk.f_bavail * disk.f_frsize < kPlentyBytes;
+}
+
 // The task shared our flags, and may have changed them. A file that cannot be restored is closed,
 // and prepare() makes it anew.
 void empty(Fd& file) {
@@ -59,10 +64,12 @@ Status Logs::prepare() {
 Status Logs::collect(TaskTry task, const std::string& output_dir, TaskExit& exit) {
   Output output{.out_bytes = size_of(files_[0]), .err_bytes = size_of(files_[1])};
   const std::uint64_t total = output.out_bytes + output.err_bytes;
-  if (total == 0) {
-    const bool failed_by_itself = exit.reason == EndReason::kExited && exit.exit_code != 0;
-    return failed_by_itself ? check_space(output) : Status();
+  const bool failed_by_itself = exit.reason == EndReason::kExited && exit.exit_code != 0;
+  // The disk may have been full when it wrote, and have a little room again by now.
+  if (failed_by_itself && exit.detail.empty() && nearly_full(files_[0])) {
+    exit.detail = fmt::format("the disk of its log, {}, is nearly full", paths_[0]);
   }
+  if (total == 0) return failed_by_itself ? check_space(output) : Status();
   Status status = check_space(output);
   if (total <= kMaxJoinedBytes) {
     const Status joined = join(task, output_dir, output);
@@ -84,8 +91,7 @@ Status Logs::collect(TaskTry task, const std::string& output_dir, TaskExit& exit
 
 Status Logs::check_space(const Output& output) const {
   const int file = files_[0].get();
-  struct statvfs disk{};
-  if (::fstatvfs(file, &disk) != 0 || disk.f_bavail * disk.f_frsize >= kPlentyBytes) return {};
+  if (!nearly_full(files_[0])) return {};
   const auto end = static_cast<off_t>(output.out_bytes);
   const int code = ::fallocate(file, FALLOC_FL_KEEP_SIZE, end, kProbeBytes + 1) == 0 ? 0 : errno;
   if (code != ENOSPC && code != EDQUOT) return {};

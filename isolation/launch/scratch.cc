@@ -29,16 +29,18 @@ Status Scratch::prepare() {
   return {};
 }
 
-void Scratch::sweep() {
+bool Scratch::sweep() {
   struct stat found{};
   if (::lstat(path_.c_str(), &found) == 0 && found.st_mode == untouched_.st_mode &&
       found.st_ino == untouched_.st_ino && found.st_mtim.tv_sec == untouched_.st_mtim.tv_sec &&
       found.st_ctim.tv_sec == untouched_.st_ctim.tv_sec &&
       found.st_ctim.tv_nsec == untouched_.st_ctim.tv_nsec) {
-    return;
+    return true;
   }
   ready_ = false;
-  if (!remove_tree(path_)) path_ = fmt::format("{}-{}", base_, ++abandoned_);
+  const Removal removal = remove_tree(path_, now() + kRemovalSlice);
+  if (removal == Removal::kStuck) path_ = fmt::format("{}-{}", base_, ++abandoned_);
+  return removal != Removal::kOutOfTime;
 }
 
 }  // namespace bobbin::launcher

@@ -16,8 +16,8 @@ class Scratch {
 
   // Makes sure that path() is an empty folder.
   Status prepare();
-  // After a task: removes the folder unless it is untouched.
-  void sweep();
+  // After a task: removes the folder unless it is untouched. Until it returns true, call it again.
+  bool sweep();
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:

@@ -121,6 +121,7 @@ void Slot::fail(EndReason reason, int exit_code, const Error& error) {
 }
 
 void Slot::stop(EndReason reason, int signal) {
+  if (task_.sweeping) return;
   if (task_.draining && !task_.verdict) return;  // it ended by itself, and is being killed anyway
   if (!task_.verdict) task_.verdict = reason;
   task_.time_limit = kNever;
@@ -172,7 +173,7 @@ void Slot::leader_exited(int status, const rusage& usage) {
 }
 
 void Slot::drain(bool childless) {
-  if (free() || !task_.draining) return;
+  if (free() || !task_.draining || task_.sweeping) return;
   if (childless || (group_ ? !group_->populated() : owner_.strays().empty())) return finish();
   if (now() >= task_.kill_at) {
     kill_all();
@@ -184,6 +185,7 @@ void Slot::drain(bool childless) {
 }
 
 void Slot::on_timer() {
+  if (task_.sweeping) return sweep();
   if (task_.draining) return drain(false);
   const Instant time = now();
   if (time >= task_.time_limit) stop(EndReason::kTimeLimit, SIGTERM);
@@ -211,6 +213,7 @@ void Slot::sample() {
 }
 
 TaskUsage Slot::usage(Duration interval) {
+  if (task_.sweeping) return {task_.container};
   const Duration used = group_ ? group_->cpu_time() : task_.meter.cpu_time();
   const Duration fresh = used - std::exchange(task_.counted_cpu_time, used);
   return {task_.container, task_.meter.memory_bytes(), fresh * kMilli / interval};
@@ -280,8 +283,16 @@ void Slot::finish() {
       exit.detail = with_remedy(kept.error(), kLogRemedy).text();
     }
   }
-  scratch_.sweep();
-  release();
+  task_.sweeping = true;
+  record_ = 0;
+  sweep();
+}
+
+// A slice at a time, since the launcher's other tasks and its reports cannot wait for a huge
+// TMPDIR.
+void Slot::sweep() {
+  if (scratch_.sweep()) return release();
+  timer_.arm(now());
 }
 
 void Slot::release() {

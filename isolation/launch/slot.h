@@ -64,7 +64,8 @@ class Slot {
     std::int64_t memory_limit = 0;  // in bytes
     pid_t leader = 0;
     bool draining = false;
-    bool pressed = false;  // its leftovers have had SIGTERM
+    bool sweeping = false;  // its processes are gone, and only its TMPDIR is left
+    bool pressed = false;   // its leftovers have had SIGTERM
     Instant started;
     Instant time_limit = kNever;
     Instant kill_at = kNever;
@@ -88,6 +89,7 @@ class Slot {
   void kill_all();
   void account();
   void finish();
+  void sweep();
   void release();
 
   SlotOwner& owner_;

@@ -14,9 +14,9 @@ namespace bobbin {
 bool Demolition::advance() {
   if (!end_launcher()) return false;
   if (!(setup_.node_group.empty() ? end_orphans() : end_groups())) return false;
-  remove_tree(setup_.log_dir);
-  remove_tree(setup_.scratch_dir);
-  return true;
+  const Instant deadline = now() + kRemovalSlice;
+  return remove_tree(setup_.log_dir, deadline) != Removal::kOutOfTime &&
+         remove_tree(setup_.scratch_dir, deadline) != Removal::kOutOfTime;
 }
 
 bool Demolition::launcher_failed() const { return WIFEXITED(status_) && WEXITSTATUS(status_) != 0; }

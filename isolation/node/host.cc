@@ -45,7 +45,11 @@ Result<std::unique_ptr<Host>> Host::claim(const NodeManagers::Options& options) 
 Status Host::claim_folders(const std::string& tag) {
   log_root_ = options_.home + "/slots";
   remove_tree(log_root_);
-  const std::string& scratch = options_.isolation.scratch;
+  // Programs make Unix sockets in TMPDIR, whose paths must fit in 107 bytes. Python's take 32.
+  constexpr std::size_t kLongestHome = 50;
+  std::string scratch = options_.isolation.scratch;
+  if (scratch.empty() && options_.home.size() > kLongestHome && ::access("/var/tmp", W_OK) == 0)
+    scratch = "/var/tmp";
   if (scratch.empty()) {
     scratch_root_ = log_root_;
     return {};

@@ -305,7 +305,8 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     std::vector<const Launcher*> counted;
     for (const Container* container : node.containers) {
       const Launcher* launcher = container->launcher;
-      if (launcher == nullptr) continue;
+      // One that is being taken down may take for ever, over a process that cannot be killed.
+      if (launcher == nullptr || !launcher->link->serving()) continue;
       if (time - launcher->heard > interval * kSilentIntervals) return;
       if (launcher->node == node.info.id && std::ranges::count(counted, launcher) == 0) {
         counted.push_back(launcher);

@@ -43,6 +43,7 @@ struct World {
 
   static Rules with_capacity(Rules rules) {
     rules.capacity = kTwoCores;
+    rules.idle_millicores = kTwoCores.millicores();
     return rules;
   }
 

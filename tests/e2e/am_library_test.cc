@@ -181,6 +181,36 @@ TEST_F(OwnMaster, a_dead_masters_tasks_are_killed) {
   EXPECT_EQ(info(job).state, control::JobState::kFailed);
 }
 
+TEST_F(OwnMaster, a_master_that_never_waits_still_learns_that_the_server_has_gone) {
+  allow_server_crash();
+  am::Master& master = join();
+  ASSERT_EQ(::kill(master.server().pid, SIGKILL), 0);
+  EXPECT_TRUE(wait_until([&] { return !master.allocate(now()); }));
+}
+
+TEST_F(OwnMaster, a_job_whose_server_stops_after_its_greeting_goes_to_the_next) {
+  am::Connection connection = *am::Connection::open();
+  const pid_t first = connection.server().pid;
+  ASSERT_EQ(bobbin({"stop"}).status, 0);
+  const auto master = am::Master::register_job(std::move(connection), submission());
+  ASSERT_TRUE(master) << master.error().text();
+  EXPECT_NE(master->server().pid, first);
+}
+
+TEST_F(OwnMaster, a_master_that_stalls_while_it_waits_loses_its_reservation) {
+  configure("scheduler.stall_timeout = '100ms'");
+  Process holder = start({.arguments = {"bobbin", "run", "-c", "0.1", "--", "cat"},
+                          .input = "up",
+                          .keep_input_open = true});
+  ASSERT_TRUE(wait_until([&] { return holder.out() == "up"; }));
+  am::Master& master = join();
+  master.ask({}, Request{Resource::of(0, master.server().capacity.millicores())}, 1);
+  ASSERT_TRUE(master.flush());
+  EXPECT_EQ(bobbin({"run", "-c", "0.1", "--", "true"}).status, 0);
+  holder.close_input();
+  EXPECT_TRUE(next<am::Granted>().container != ContainerId{});
+}
+
 TEST_F(OwnMaster, a_stalled_master_loses_its_unused_grants_and_goes_on_later) {
   configure("[scheduler]\ncontainer_expiry = '1h'\nstall_timeout = '100ms'\n");
   am::Master& master = join();

@@ -31,6 +31,17 @@ TEST_F(RunStop, a_signal_stops_everything_and_prints_what_the_tasks_wrote) {
   EXPECT_THAT(compact_status(), HasSubstr("cancelled"));
 }
 
+TEST_F(RunStop, the_server_is_not_stopped_under_output_that_is_still_to_be_printed) {
+  Process sweep =
+      start({{"bash", "-c",
+              "bobbin run seq ::: 100000 100000 | { " + until_exists("go") + "; wc -l; }"}});
+  ASSERT_TRUE(
+      wait_until([&] { return bobbin({"status"}).out.find("succeeded") != std::string::npos; }));
+  EXPECT_EQ(bobbin({"stop"}).status, 125);
+  work().write("go", "");
+  EXPECT_EQ(sweep.wait().out, "200000\n");
+}
+
 TEST_F(RunStop, a_second_ctrl_c_leaves_at_once) {
   configure("[isolation]\nkill_grace = \"1h\"\n");
   Process sweep = start_bobbin({"run", "--array", "1", "--shell",
@@ -186,6 +197,17 @@ TEST_F(RunLone, outlives_a_signal_that_it_handles) {
   }
   work().write("go", "");
   EXPECT_EQ(lone.wait().status, 0);
+}
+
+TEST_F(RunLone, that_is_lost_runs_again_only_if_it_had_no_input_to_use_up) {
+  const std::string lost_once =
+      "bobbin run -- sh -c '[ $BOBBIN_TRY = 2 ] || { cat; kill -9 $PPID; sleep 999; }'";
+  const Ran fed = shell("echo a | " + lost_once);
+  EXPECT_EQ(fed.status, 125) << fed;
+  EXPECT_THAT(fed.err, HasSubstr("lost"));
+  const Ran unfed = shell(lost_once + " </dev/null");
+  EXPECT_EQ(unfed.status, 0) << unfed;
+  EXPECT_THAT(unfed.err, HasSubstr("so it runs again"));
 }
 
 TEST_F(RunLone, that_still_waits_is_withdrawn_by_ctrl_c) {

@@ -25,6 +25,27 @@ TEST_F(RunSweep, an_arrays_tasks_find_their_numbers_in_the_environment) {
   EXPECT_EQ(ran.out, "5\n7\n") << ran;
 }
 
+TEST_F(RunSweep, a_shells_own_parameters_are_no_placeholders) {
+  EXPECT_EQ(bobbin({"run", "sh", "-c", "echo ${1} ${#}", "sh", ":::", "HOME"}).out, "HOME 1\n");
+}
+
+TEST_F(RunSweep, what_could_not_work_as_typed_is_refused) {
+  for (const auto& [line, cause] :
+       {std::pair("bobbin run --shell 'echo start;' ::: uname", "would be run as a command"),
+        {"bobbin run cat <(echo a)", "is open only in this command"}}) {
+    const Ran ran = shell(line);
+    EXPECT_EQ(ran.status, 125);
+    EXPECT_EQ(ran.out, "");
+    EXPECT_THAT(ran.err, HasSubstr(cause));
+  }
+}
+
+TEST_F(RunSweep, tmpdir_leaves_room_for_a_sockets_name_however_long_the_home) {
+  const Ran ran = shell("export BOBBIN_HOME=$PWD/" + std::string(100, 'h') +
+                        "; bobbin run printenv TMPDIR; bobbin stop");
+  EXPECT_TRUE(ran.out.starts_with('/') && ran.out.size() <= 70) << ran;
+}
+
 TEST_F(RunSweep, arguments_arrive_exactly_with_or_without_a_shell) {
   const std::vector<Words> commands{{"printf", "[%s]", "a b"},
                                     {"--shell", "printf", "[%s]", "a b"},

@@ -114,11 +114,46 @@ TEST_F(RunOnTerminal, the_progress_line_never_wraps) {
 }
 
 TEST_F(RunOnTerminal, ctrl_c_stops_a_sweep) {
-  start_script("trap : INT; bobbin run -j1 sleep ::: 999 999");
+  start_script("set +m; trap : INT; bobbin run -j1 sleep ::: 999 999");
   ASSERT_TRUE(shows("1 running"));
   type("\x03");
   ASSERT_TRUE(shows("finished=130"));
   EXPECT_THAT(screen(), Contains(HasSubstr("1 stopped, 1 not run")));
+}
+
+TEST_F(RunOnTerminal, ctrl_c_ends_the_script_that_runs_a_sweep) {
+  start_script("set +m; trap : INT; bash -c 'bobbin run -j1 sleep ::: 999; touch went-on'");
+  ASSERT_TRUE(shows("1 running"));
+  type("\x03");
+  ASSERT_TRUE(shows("finished=130"));
+  EXPECT_FALSE(exists(work() / "went-on"));
+}
+
+TEST_F(RunOnTerminal, ctrl_c_ends_the_script_that_runs_a_lone_command) {
+  start_script(
+      "set +m; trap : INT; bash -c 'bobbin run sh -c \"echo up; exec sleep 999\"; touch went-on'");
+  ASSERT_TRUE(shows("up") && turns_raw());
+  type("\x03");
+  ASSERT_TRUE(shows("finished=130"));
+  EXPECT_FALSE(exists(work() / "went-on"));
+}
+
+TEST_F(RunOnTerminal, overlapping_lone_commands_leave_the_terminal_as_it_was) {
+  work().write("first",
+               "bobbin run -c 0.1 sh -c '" + until_exists("second-up") + "'; touch first-gone");
+  work().write("second", until_exists("go") + "; bobbin run -c 0.1 sh -c 'touch second-up; " +
+                             until_exists("first-gone") + "'");
+  start_script("sh -c 'sh first </dev/tty & sh second; wait'");
+  ASSERT_TRUE(turns_raw());
+  work().write("go", "");
+  ASSERT_TRUE(shows("finished=0"));
+  EXPECT_FALSE(is_raw());
+}
+
+TEST_F(RunOnTerminal, a_run_that_waits_for_another_in_its_pipeline_says_so) {
+  start_script("bobbin run -c all yes | { read; bobbin run true; }");
+  ASSERT_TRUE(shows("Runs in one pipeline must all fit the machine at once"));
+  type("\x03");
 }
 
 TEST_F(RunOnTerminal, a_placeholder_does_not_wait_for_typed_items) {

@@ -232,6 +232,14 @@ TEST_F(ServerStart, a_caller_with_other_mounts_keeps_them) {
   EXPECT_EQ(bobbin({"run", "--", "ls", "mounted"}).out, "outside\n");
 }
 
+TEST_F(ServerStart, a_caller_with_other_groups_keeps_them) {
+  if (run({{"setpriv", "--groups", "44", "true"}}).status != 0)
+    GTEST_SKIP() << "only root can change groups";
+  const std::string usual = bobbin({"run", "--", "id", "-G"}).out;
+  EXPECT_EQ(shell("setpriv --groups 44 bobbin run -- id -G").out, "0 44\n");
+  EXPECT_EQ(bobbin({"run", "--", "id", "-G"}).out, usual);
+}
+
 TEST_F(ServerStart, runs_nest_to_any_depth_although_each_takes_every_core) {
   const Ran ran = shell("bobbin run -c all -- bobbin run -c all -- bobbin run -c all -- echo deep");
   EXPECT_EQ(ran.out, "deep\n") << ran;

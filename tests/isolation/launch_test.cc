@@ -89,7 +89,8 @@ TEST_P(Task, finds_its_tmpdir_empty_whatever_the_last_one_did) {
   const std::string kept = work().write("kept/file", "precious");
   for (const char* mess :
        {"touch $TMPDIR/a", "mkdir -p $TMPDIR/a/b; touch $TMPDIR/a/b/c; chmod -R 500 $TMPDIR",
-        "rmdir $TMPDIR", "ln -s $PWD/kept $TMPDIR/link", "chmod 0 $TMPDIR"}) {
+        "rmdir $TMPDIR", "cd $TMPDIR; mkdir a; cd a; seq 10000 | xargs touch",
+        "ln -s $PWD/kept $TMPDIR/link", "chmod 0 $TMPDIR"}) {
     ASSERT_TRUE(run({sh(mess)}).succeeded()) << mess;
     const Ended next = run({sh("ls -A $TMPDIR && stat -c %a $TMPDIR && echo $TMPDIR >&2")});
     EXPECT_EQ(next.out, "700\n") << mess;

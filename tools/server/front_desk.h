@@ -22,7 +22,8 @@ class FrontDesk {
     virtual ~Office() = default;
     virtual control::Verdict judge(const control::Hello& hello) = 0;
     virtual control::ServerInfo describe() = 0;
-    // Returns whether it took the socket over. If not, answer() must follow, now or later.
+    // Returns whether it took the socket over or wants it closed. If not, answer() must follow, now
+    // or later.
     virtual bool serve(ClientId client, UserId user, control::Call call, MessageSocket& socket) = 0;
   };
 

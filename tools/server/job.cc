@@ -66,7 +66,7 @@ bool Job::read() {
 
 void Job::flush(bool may_spin) {
   if (!link_) return;
-  if (const Status sent = link_->flush(may_spin); !sent) {
+  if (const Status sent = link_->flush(may_spin, outstanding_asks_ > 0 && !outcome_); !sent) {
     link_.reset();
     lose_master("its AM broke the protocol: " + sent.error().what);
   } else if (link_->stalled() != stalled_) {
@@ -83,11 +83,13 @@ Status Job::handle(const am::Ask& ask) {
   BOBBIN_TRY(check(ask.id));
   const Request request{ask.size, ask.elastic};
   const Status possible = check_request(request, machine_.capacity(), machine_.resource_names());
+  Wanted& wanted = asks_[ask.id];
   if (possible) {
+    count(wanted, ask.total, wanted.granted);
     port_.post(event::SetAsk{info_.id, ask.id, ask.priority, ask.total,
                              demand_for(request, machine_.capacity())});
   } else {
-    while (draw(ask.id)) {
+    while (draw(wanted)) {
     }
     send(am::Refused{ask.id, possible.error().text()});
   }
@@ -103,16 +105,21 @@ Status Job::handle(am::Enqueue& enqueue) {
     return Error{fmt::format("more than {} launches or {} MB were enqueued", am::kMaxQueuedLaunches,
                              am::kMaxQueuedBytes >> 20)};
   }
-  queued_[enqueue.ask].push_back(std::move(enqueue.launch));
+  asks_[enqueue.ask].queued.push_back(std::move(enqueue.launch));
   return {};
 }
 
-std::optional<Launch> Job::draw(AskId ask) {
-  if (queued_launches_ == 0) return std::nullopt;
-  const auto queue = queued_.find(ask);
-  if (queue == queued_.end() || queue->second.empty()) return std::nullopt;
-  Launch launch = std::move(queue->second.front());
-  queue->second.pop_front();
+void Job::count(Wanted& ask, std::uint64_t total, std::uint64_t granted) {
+  outstanding_asks_ -= ask.outstanding() ? 1 : 0;
+  ask.total = total;
+  ask.granted = granted;
+  outstanding_asks_ += ask.outstanding() ? 1 : 0;
+}
+
+std::optional<Launch> Job::draw(Wanted& ask) {
+  if (ask.queued.empty()) return std::nullopt;
+  Launch launch = std::move(ask.queued.front());
+  ask.queued.pop_front();
   --queued_launches_;
   queued_bytes_ -= bytes_of(launch);
   return launch;
@@ -192,8 +199,8 @@ void Job::lose_master(const std::string& why) {
 bool Job::begin_ending(JobState outcome, const std::string& why) {
   if (outcome_) return false;
   outcome_ = outcome;
-  queued_.clear();
-  queued_launches_ = queued_bytes_ = 0;
+  asks_.clear();
+  outstanding_asks_ = queued_launches_ = queued_bytes_ = 0;
   if (!why.empty()) {
     info_.diagnostic = why;
     log_warning(fmt::format("job {} ends: {}", info_.id.value, why));
@@ -206,7 +213,9 @@ void Job::on(const notice::ContainerGranted& granted) {
   if (outcome_) return;  // the scheduler is about to take it back
   Held& held = held_[granted.container];
   held.ask = granted.ask;
-  if (auto launch = draw(granted.ask)) {
+  Wanted& wanted = asks_[granted.ask];
+  count(wanted, wanted.total, wanted.granted + 1);
+  if (auto launch = draw(wanted)) {
     start(granted.container, held, std::move(*launch), /*drawn=*/true);
   } else {
     port_.post(event::AcquireContainer{info_.id, granted.container});

@@ -51,6 +51,14 @@ class Job {
     }
   };
 
+  struct Wanted {
+    std::uint64_t total = 0;
+    std::uint64_t granted = 0;
+    std::deque<Launch> queued;
+
+    [[nodiscard]] bool outstanding() const { return total > granted; }
+  };
+
   Status handle(const am::Ask& ask);
   Status handle(am::Enqueue& enqueue);
   Status handle(am::Start& start);
@@ -63,7 +71,8 @@ class Job {
 
   void send(const am::FromServer& message);
   void start(ContainerId id, Held& held, Launch launch, bool drawn);
-  std::optional<Launch> draw(AskId ask);
+  std::optional<Launch> draw(Wanted& ask);
+  void count(Wanted& ask, std::uint64_t total, std::uint64_t granted);
   bool begin_ending(control::JobState outcome, const std::string& why);
   void lose_master(const std::string& why);
 
@@ -73,7 +82,8 @@ class Job {
   Port& port_;
   Machine& machine_;
   std::unordered_map<ContainerId, Held> held_;
-  std::unordered_map<AskId, std::deque<Launch>> queued_;
+  std::unordered_map<AskId, Wanted> asks_;
+  std::size_t outstanding_asks_ = 0;
   std::size_t queued_launches_ = 0;
   std::size_t queued_bytes_ = 0;
   SeenTasks seen_;

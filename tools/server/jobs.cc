@@ -91,6 +91,12 @@ Result<control::Jobs> Jobs::list(AppId id) const {
   return answer;
 }
 
+std::size_t Jobs::unfinished() const {
+  return std::ranges::count_if(live_, [this](const auto& live) {
+    return live.second.counted || ::access(files_.output_dir(live.first).c_str(), F_OK) == 0;
+  });
+}
+
 void Jobs::attend(Entry& entry) {
   if (std::exchange(entry.attended, true)) return;
   attended_.push_back(&entry);

@@ -53,6 +53,8 @@ class Jobs {
   // Those that have not ended, and those whose AM is still connected as well.
   [[nodiscard]] std::size_t running() const { return running_; }
   [[nodiscard]] std::size_t connected() const { return live_.size(); }
+  // Those that have not ended, or have output that their AM may not have read yet.
+  [[nodiscard]] std::size_t unfinished() const;
 
  private:
   struct Entry {

@@ -39,6 +39,7 @@ void Machine::report(NodeId node, NodeUsage usage) {
 }
 
 void Machine::container_exited(ContainerId container, TaskExit exit) {
+  if (exit.reason == EndReason::kLost) log_warning("a task was lost: " + exit.detail);
   exits_.emplace(container, std::move(exit));
   port_.post(event::ContainerExited{container});
 }

@@ -21,7 +21,8 @@ Status MasterLink::watch(EventLoop& loop) {
   return {};
 }
 
-Status MasterLink::flush(bool may_spin) {
+Status MasterLink::flush(bool may_spin, bool waits) {
+  if (waits && !stall_timer_.armed() && channel_.taken() == channel_.written()) channel_.probe();
   channel_.allow_spinning(may_spin);
   BOBBIN_TRY(channel_.flush());
   watch_for_stall();

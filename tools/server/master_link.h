@@ -23,7 +23,9 @@ class MasterLink {
   Status watch(EventLoop& loop);
 
   void send(const am::FromServer& message) { channel_.send(message); }
-  Status flush(bool may_spin);
+  // An AM that `waits` for containers can block others with a reservation, yet is sent nothing that
+  // would show it stalled. So it is probed.
+  Status flush(bool may_spin, bool waits);
 
   // Shows `handle` the messages that are in the ring, until it fails. Returns whether there were
   // any bytes.

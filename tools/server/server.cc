@@ -186,15 +186,17 @@ control::ServerInfo Server::describe() {
           .idle_millicores = managers.idle_cores() * kMilli,
           .resource_names = machine_.resource_names(),
           .warnings = settings.warnings,
-          .mounts = mount_namespace()};
+          .mounts = mount_namespace(),
+          .groups = own_groups()};
 }
 
 bool Server::serve(ClientId client, UserId user, control::Call call, MessageSocket& socket) {
+  // Hanging up sends the client on to the next server.
+  if (stopping_ && std::holds_alternative<control::Submit>(call)) return true;
   const auto done = [this, client] { desk_.answer(client, control::Done{}); };
   const Status taken = std::visit(
       Overloaded{
           [&](control::Submit& submit) -> Status {
-            if (stopping_) return Error{"the server is stopping", "run the command again"};
             return jobs_.submit(std::move(submit), user, socket);
           },
           [&](const control::ListJobs& list) -> Status {
@@ -228,7 +230,7 @@ void Server::survey(std::function<void()> then) {
 }
 
 Status Server::shut_down(bool force) {
-  if (const std::size_t running = jobs_.running(); running > 0 && !force) {
+  if (const std::size_t running = jobs_.unfinished(); running > 0 && !force) {
     return Error{running == 1 ? "1 job is running" : fmt::format("{} jobs are running", running),
                  "wait, or end them all with 'bobbin stop --force'"};
   }

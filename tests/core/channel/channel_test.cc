@@ -82,18 +82,23 @@ TEST(Frames, an_oversized_one_is_refused_before_it_arrives) {
   EXPECT_FALSE(queue.take_frame<std::string>());
 }
 
-TEST(MessageSocket, carries_long_messages_and_their_descriptors) {
+TEST(MessageSocket, carries_long_messages_and_keeps_descriptors_with_theirs) {
   auto [near, far] = socket_pair();
   MessageSocket receiver(std::move(far));
   const std::string text(3 << 20, 'x');
   std::jthread sending([&text, socket = MessageSocket(std::move(near))]() mutable {
-    std::vector<Fd> fds(20);
-    for (Fd& fd : fds) fd = *open_file("/dev/null", O_RDONLY);
-    socket.send(text, std::move(fds));
+    socket.send(text);
+    for (std::size_t i = 0; i < MessageSocket::kMaxWaitingFds; ++i) {
+      std::vector<Fd> fds(3);
+      for (Fd& fd : fds) fd = *open_file("/dev/null", O_RDONLY);
+      socket.send(std::string("three"), std::move(fds));
+    }
     EXPECT_EQ(*socket.wait_receive<std::string>(), "thanks");
   });
   EXPECT_TRUE(*receiver.wait_receive<std::string>() == text);
-  EXPECT_TRUE(receiver.take_fds(20));
+  for (std::size_t i = 0; i < MessageSocket::kMaxWaitingFds; ++i) {
+    EXPECT_TRUE(receiver.wait_receive<std::string>() && receiver.take_fds(3)) << i;
+  }
   EXPECT_FALSE(receiver.take_fds(1));
   receiver.send(std::string("thanks"));
   EXPECT_EQ(receiver.wait_receive<std::string>().error().code, ECONNRESET);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tools/cli/run/terminal.h"
+
 namespace bobbin::cli {
 namespace {
 
@@ -19,7 +21,7 @@ std::string default_name(const RunOptions& options) {
 }  // namespace
 
 Result<Job> Job::submit(am::Connection connection, const RunOptions& options,
-                        batch::TaskSource& tasks, OwnStreams streams) {
+                        batch::TaskSource& tasks, const OwnStreams& streams) {
   control::Submit job{.name = options.name.empty() ? default_name(options) : options.name,
                       .queue = options.queue,
                       .priority = options.priority,
@@ -29,12 +31,13 @@ Result<Job> Job::submit(am::Connection connection, const RunOptions& options,
   job.context.own_streams = !streams.fds.empty();
   job.context.terminal = streams.terminal;
   const batch::Rules rules{.capacity = connection.server().capacity,
+                           .idle_millicores = connection.server().idle_millicores,
                            .max_running = options.max_running,
                            .retries = options.retries,
                            .halt = options.halt,
-                           .interactive = streams.terminal >= 0};
-  auto master =
-      BOBBIN_TRY(am::Master::register_job(std::move(connection), job, std::move(streams.fds)));
+                           .interactive = streams.terminal >= 0,
+                           .consumes_input = job.context.own_streams && has_input(STDIN_FILENO)};
+  auto master = BOBBIN_TRY(am::Master::register_job(std::move(connection), job, streams.fds));
   return Job(std::move(master), batch::Batch(tasks, rules));
 }
 

@@ -22,7 +22,7 @@ struct OwnStreams {
 class Job {
  public:
   static Result<Job> submit(am::Connection connection, const RunOptions& options,
-                            batch::TaskSource& tasks, OwnStreams streams = {});
+                            batch::TaskSource& tasks, const OwnStreams& streams = {});
 
   [[nodiscard]] AppId id() const { return master_.id(); }
   [[nodiscard]] const am::Master& master() const { return master_; }

@@ -10,12 +10,11 @@
 #include "tools/cli/run/relay.h"
 #include "tools/cli/run/report.h"
 #include "tools/cli/run/signals.h"
+#include "tools/cli/run/wait_notice.h"
 
 namespace bobbin::cli {
 namespace {
 
-// How long a command may wait for its grant before the user is told why nothing happens.
-constexpr Duration kQuietWait = std::chrono::seconds(1);
 constexpr int kKilled = 128 + SIGKILL;
 // Programs handle these and go on, so no SIGKILL follows them.
 constexpr std::array kPassedOn{SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
@@ -51,26 +50,38 @@ class Lone {
     if (console_.on_terminal()) {
       console_.say(
           fmt::format("bobbin: job {}: {}", job_.id().value, describe_size(plan.peek(0), false)));
-      tell_of_wait_ = now() + kQuietWait;
     }
     for (job_.exchange(); !job_.over() && !leaving_; job_.exchange()) {
       follow_start();
+      tell_of_reruns();
       wait();
     }
     if (relay_) relay_->finish();
-    return conclude();
+    auto status = conclude();
+    if (status && *status == kExitInterrupted) {
+      // In raw mode the terminal signalled nobody, so the rest of our job has yet to hear of it.
+      if (relay_ && relay_->passed_interrupt()) interrupt_caller(/*whole_job=*/true);
+      if (signals_.interrupt_was_typed()) interrupt_caller(/*whole_job=*/false);
+    }
+    return status;
   }
 
  private:
   void follow_start() {
     if (!started_ && job_.batch().counts().running > 0) {
       started_ = true;
-      tell_of_wait_ = kNever;
       if (relay_) relay_->start();
     }
-    if (tell_of_wait_ != kNever && now() >= tell_of_wait_) {
-      tell_of_wait_ = kNever;
-      console_.say("bobbin: waiting for room; 'bobbin status' shows what runs");
+  }
+
+  // Its output so far has gone out, and will come again.
+  void tell_of_reruns() {
+    for (const auto& tries = job_.batch().ended(); told_ < tries.size(); ++told_) {
+      const batch::EndedTry& ended = tries[told_];
+      if (ended.verdict != batch::Verdict::kRunsAgain || ended.exit.reason != EndReason::kLost)
+        continue;
+      console_.say(fmt::format("bobbin: job {}: {}, so it runs again", job_.id().value,
+                               describe_failure(ended, shell_)));
     }
   }
 
@@ -78,7 +89,9 @@ class Lone {
     std::array<pollfd, 1 + Relay::kWaitFds> fds{
         {{.fd = signals_.fd(), .events = POLLIN}, {.fd = -1}, {.fd = -1}}};
     const auto relay_fds = std::span(fds).last<Relay::kWaitFds>();
-    job_.wait(std::min(tell_of_wait_, relay_ ? relay_->prepare(relay_fds) : kNever), fds);
+    job_.wait(
+        std::min(wait_notice_.update(!started_), relay_ ? relay_->prepare(relay_fds) : kNever),
+        fds);
     while (const int signal = fds[0].revents != 0 ? signals_.take() : 0) {
       if (relay_ && relay_->on_signal(signal)) continue;
       if (std::ranges::count(kPassedOn, signal) > 0) {
@@ -127,8 +140,9 @@ class Lone {
   Signals signals_;
   std::unique_ptr<Relay> relay_;
   Console console_;
-  Instant tell_of_wait_ = kNever;
+  WaitNotice wait_notice_{console_, /*has_progress_line=*/false};
   std::optional<Instant> interrupted_;
+  std::size_t told_ = 0;  // of the tries that have ended
   bool started_ = false;
   bool leaving_ = false;
 };
@@ -137,8 +151,8 @@ class Lone {
 
 Result<int> run_lone(am::Connection connection, const RunOptions& options, batch::Plan& plan) {
   auto relay = BOBBIN_TRY(Relay::open());
-  auto streams = BOBBIN_TRY(streams_for(relay.get()));
-  auto job = BOBBIN_TRY(Job::submit(std::move(connection), options, plan, std::move(streams)));
+  auto job = BOBBIN_TRY(
+      Job::submit(std::move(connection), options, plan, BOBBIN_TRY(streams_for(relay.get()))));
   std::vector<int> watched(kPassedOn.begin(), kPassedOn.end());
   if (relay) watched.insert(watched.end(), Relay::kSignals.begin(), Relay::kSignals.end());
   auto signals = BOBBIN_TRY(Signals::watch(watched));

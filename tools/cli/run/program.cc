@@ -83,4 +83,23 @@ Status check_varying_program(const std::string& program, const RunOptions& optio
   return can_run(program, options) ? Status() : refuse_shell_text(options.recipe.command.front());
 }
 
+Status check_descriptors(const RunOptions& options) {
+  std::vector<const std::vector<std::string>*> lists{&options.recipe.command};
+  for (const auto& source : options.sources) {
+    if (source.kind == SourceOption::Kind::kWords) lists.push_back(&source.words);
+  }
+  for (const auto* words : lists) {
+    for (const std::string& word : *words) {
+      constexpr std::string_view kFolder = "/dev/fd/";
+      if (!word.starts_with(kFolder) ||
+          std::strtol(&word[kFolder.size()], nullptr, 10) <= STDERR_FILENO)
+        continue;
+      if (::access(word.c_str(), F_OK) != 0) continue;  // it may be one that the task opens
+      return Error{word + " is open only in this command, and its tasks would not find it",
+                   "put the <(...) inside a --shell command, or use a file"};
+    }
+  }
+  return {};
+}
+
 }  // namespace bobbin::cli

@@ -14,4 +14,7 @@ Status check_program(const std::string& program, const RunOptions& options);
 // this refuses only a shell command that was given without --shell.
 Status check_varying_program(const std::string& program, const RunOptions& options);
 
+// Refuses what <(...) leaves in a command or its items: tasks do not inherit that descriptor.
+Status check_descriptors(const RunOptions& options);
+
 }  // namespace bobbin::cli

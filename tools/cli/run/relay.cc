@@ -20,6 +20,8 @@ std::optional<termios> modes_of(int fd) {
   return ::tcgetattr(fd, &modes) == 0 ? std::optional(modes) : std::nullopt;
 }
 
+bool is_raw(const termios& modes) { return (modes.c_lflag & (ICANON | ISIG)) == 0; }
+
 }  // namespace
 
 Result<std::unique_ptr<Relay>> Relay::open() {
@@ -54,6 +56,7 @@ Status Relay::open_pty() {
 void Relay::copy_modes() const {
   // In the background, the terminal's modes are those of the shell's line editor.
   auto modes = modes_of(in_background(screen_) ? slave_.get() : screen_);
+  if (modes && is_raw(*modes)) modes = modes_of(slave_.get());  // and these, another run's
   if (!modes) return;
   if (!wants_raw_) {  // the real terminal goes on doing these
     modes->c_oflag &= ~OPOST;
@@ -76,8 +79,11 @@ int Relay::first_terminal() const {
 void Relay::start() { reads_keys_ = is_terminal_[STDIN_FILENO]; }
 
 void Relay::make_raw() {
-  saved_ = modes_of(STDIN_FILENO);
-  if (!saved_) return;
+  const auto modes = modes_of(STDIN_FILENO);
+  // Another run beside us has made it raw and will restore it. We must not then restore its
+  // rawness.
+  if (!modes || is_raw(*modes)) return;
+  saved_ = modes;
   termios raw = *saved_;
   ::cfmakeraw(&raw);
   ::tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
@@ -128,6 +134,10 @@ void Relay::read_keys() {
     return;
   }
   keys_.append(block.data(), count);
+  if ((modes->c_lflag & ISIG) != 0 &&
+      keys_.find(static_cast<char>(modes->c_cc[VINTR])) != std::string::npos) {
+    passed_interrupt_ = true;
+  }
   // The command has no shell above it to take Ctrl-Z, so it is our own job that stops.
   const cc_t suspend = modes->c_cc[VSUSP];
   if ((modes->c_lflag & ISIG) != 0 && suspend != _POSIX_VDISABLE &&

@@ -43,6 +43,8 @@ class Relay {
   bool on_signal(int signal);
   // Passes on the last output, and gives the terminal back.
   void finish();
+  // Whether Ctrl-C has gone to the command as a signal.
+  [[nodiscard]] bool passed_interrupt() const { return passed_interrupt_; }
 
  private:
   Relay() = default;
@@ -60,6 +62,7 @@ class Relay {
   int screen_ = -1;         // where output goes
   bool wants_raw_ = false;  // else we are in a pipeline, whose other programs use the terminal too
   bool reads_keys_ = false;
+  bool passed_interrupt_ = false;
   Fd master_;
   Fd slave_;                      // kept open, so that the master never hangs up between two tries
   std::optional<termios> saved_;  // while the terminal is raw

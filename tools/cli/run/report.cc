@@ -72,7 +72,7 @@ std::string describe_counts(const batch::Counts& counts) {
       counts.total - counts.succeeded - counts.failed - counts.stopped - counts.running;
   for (const auto& [count, what] : {std::pair(counts.failed, "failed"),
                                     {counts.stopped, "stopped"},
-                                    {counts.running, "left running"},
+                                    {counts.running, "cut off"},
                                     {not_run, "not run"}}) {
     if (count > 0) text += fmt::format(", {} {}", count, what);
   }

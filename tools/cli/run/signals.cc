@@ -3,6 +3,19 @@
 #include <sys/signalfd.h>
 
 namespace bobbin::cli {
+namespace {
+
+// Sends a signal that we block, and lets it act on us.
+void deliver(pid_t target, int signal) {
+  sigset_t set;
+  ::sigemptyset(&set);
+  ::sigaddset(&set, signal);
+  ::kill(target, signal);
+  ::pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
+  ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+}
+
+}  // namespace
 
 Result<Signals> Signals::watch(std::span<const int> others) {
   sigset_t set;
@@ -19,18 +32,17 @@ Result<Signals> Signals::watch(std::span<const int> others) {
   return Signals(std::move(fd));
 }
 
-int Signals::take() const {
+int Signals::take() {
   signalfd_siginfo info{};
-  return ::read(fd_.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+  if (::read(fd_.get(), &info, sizeof info) <= 0) return 0;
+  typed_ = typed_ || (info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL);
+  return static_cast<int>(info.ssi_signo);
 }
 
-void suspend_self() {
-  sigset_t set;
-  ::sigemptyset(&set);
-  ::sigaddset(&set, SIGTSTP);
-  ::raise(SIGTSTP);
-  ::pthread_sigmask(SIG_UNBLOCK, &set, nullptr);  // delivers it
-  ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+void interrupt_caller(bool whole_job) {
+  if (::getsid(0) != ::getpid()) deliver(whole_job ? 0 : ::getpid(), SIGINT);
 }
+
+void suspend_self() { deliver(::getpid(), SIGTSTP); }
 
 }  // namespace bobbin::cli

@@ -21,13 +21,20 @@ class Signals {
 
   [[nodiscard]] int fd() const { return fd_.get(); }
   // The next signal that has come, or 0.
-  [[nodiscard]] int take() const;
+  [[nodiscard]] int take();
+  // Whether a SIGINT that was taken came from the keyboard.
+  [[nodiscard]] bool interrupt_was_typed() const { return typed_; }
 
  private:
   explicit Signals(Fd fd) : fd_(std::move(fd)) {}
 
   Fd fd_;
+  bool typed_ = false;
 };
+
+// Dies of SIGINT, as a shell must see its command do before it abandons a script or a loop; it
+// shows that as 130 too. Returns if no shell is above us.
+void interrupt_caller(bool whole_job);
 
 // Stops this process as Ctrl-Z would, although it watches SIGTSTP. Returns when it is continued.
 void suspend_self();

@@ -12,6 +12,7 @@
 #include "tools/cli/run/report.h"
 #include "tools/cli/run/signals.h"
 #include "tools/cli/run/terminal.h"
+#include "tools/cli/run/wait_notice.h"
 
 namespace bobbin::cli {
 namespace {
@@ -37,7 +38,8 @@ class Sweep {
     for (job_.exchange(); !job_.over(); job_.exchange()) {
       const bool must_step = take_results();
       redraw();
-      wait(must_step ? Instant::min() : next_redraw_);
+      const Instant next_notice = wait_notice_.update(waits_for_room());
+      wait(must_step ? Instant::min() : std::min(next_redraw_, next_notice));
     }
     take_results();
     finish_printing();
@@ -45,6 +47,11 @@ class Sweep {
   }
 
  private:
+  bool waits_for_room() {
+    const batch::Counts counts = job_.batch().counts();
+    return !held_ && counts.running == 0 && counts.succeeded + counts.failed < counts.total;
+  }
+
   void state_grant() {
     const batch::Plan& plan = work_.plan;
     const auto total = plan.items().total();
@@ -106,6 +113,7 @@ class Sweep {
       if (interrupted_ && (signal == SIGINT || job_.over()) &&
           now() - *interrupted_ > kSignalEcho) {
         console_.erase_progress();
+        if (signals_.interrupt_was_typed()) interrupt_caller(/*whole_job=*/false);
         std::_Exit(kExitInterrupted);  // the printing thread may be stuck in a write
       }
       if (!interrupted_) interrupted_ = now();
@@ -131,8 +139,7 @@ class Sweep {
     if (held_) {
       line += "; paused until more output is printed";
     } else if (counts.running == 0) {
-      const bool has_tasks = counts.succeeded + counts.failed < counts.total;
-      line += has_tasks ? "; waiting for room" : "; waiting for items";
+      line += waits_for_room() ? "; waiting for room" : "; waiting for items";
     }
     console_.show_progress(line);
   }
@@ -174,6 +181,7 @@ class Sweep {
       for (const std::string& line : summary_.lines(counts, now() - began_)) console_.say(line);
     }
     if (failure) console_.say("bobbin: " + failure->text());
+    if (signals_.interrupt_was_typed()) interrupt_caller(/*whole_job=*/false);
     if (interrupted_) return kExitInterrupted;
     if (failure) return kExitOwnError;
     return cut_short || batch.ended_by_server() ? kExitTasksFailed : 0;
@@ -186,6 +194,7 @@ class Sweep {
   Console console_;
   Printer printer_;
   Summary summary_;
+  WaitNotice wait_notice_{console_, /*has_progress_line=*/true};
 
   bool output_is_piped_ = is_pipe(STDOUT_FILENO);
   Instant began_ = now();

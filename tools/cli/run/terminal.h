@@ -6,6 +6,9 @@ namespace bobbin::cli {
 // Whether another program reads what is written to `fd`, and may pass it on to our terminal.
 bool is_pipe(int fd);
 
+// Whether `fd` is a file or pipe with anything left to read, now or later.
+bool has_input(int fd);
+
 // Whether the terminal `fd` belongs to another job at the moment, so that we must leave it alone.
 bool in_background(int fd);
 

@@ -57,6 +57,7 @@ int Work::wanted_fd() const {
 }
 
 Result<Work> prepare_work(const RunOptions& options) {
+  BOBBIN_TRY(check_descriptors(options));
   auto recipe = BOBBIN_TRY(batch::Recipe::parse(options.recipe));
   const auto chosen = BOBBIN_TRY(choose_sources(options, recipe));
   std::vector<batch::Source> sources;
