@@ -159,6 +159,15 @@ TEST_F(Guest, a_unit_that_the_user_owns_but_was_not_delegated_is_left_as_it_is) 
   expect_everything_put_back();
 }
 
+TEST_F(Guest, a_users_systemd_starts_the_server_and_delegates_to_it) {
+  BOBBIN_REQUIRE_TOOL("systemd-run");
+  play({"user_with_systemd"});
+  EXPECT_EQ(doctor()["isolation"], "cgroup");
+  EXPECT_TRUE(has(saw("group"), "/user@65534.service/") && has(saw("group"), "/bobbind-"));
+  EXPECT_EQ(number("memory_status"), 137);
+  EXPECT_GE(number("memory_kernel_kills"), 1);
+}
+
 TEST_F(Guest, a_user_with_no_cgroup_gets_the_process_level) {
   play({"user_without_delegation"});
   EXPECT_EQ(doctor()["isolation"], "process");
