@@ -16,6 +16,8 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 add_link_options(LINKER:--as-needed)
 if(BOBBIN_SANITIZE)
   add_compile_options(-fsanitize=${BOBBIN_SANITIZE} -fno-sanitize-recover=all)
+  # Instrumented code draws false alarms from this warning; the release build keeps it.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   add_link_options(-fsanitize=${BOBBIN_SANITIZE})
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
