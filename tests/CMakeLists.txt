@@ -27,7 +27,7 @@ bobbin_test(e2e am_client nlohmann_json::nlohmann_json)
 bobbin_test(guest nlohmann_json::nlohmann_json)
 target_compile_definitions(guest_test PRIVATE BOBBIN_GUEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}/guest")
 add_dependencies(guest_test bobbin bobbind isolation_test)
-add_dependencies(e2e_test bobbin bobbind)
+add_dependencies(e2e_test bobbin bobbind bobbin-example-am)
 
 add_test(NAME Layout.wrong_way_includes_fail_the_check
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check_includes_test)
