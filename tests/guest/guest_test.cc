@@ -81,9 +81,11 @@ class GuestLimits : public Guest,
   }
 
   void expect_cpu_and_process_limits() const {
-    // A quarter of each period of 100 ms. The emulator's ticks are coarse, so one may run over.
+    // The quota, and that the kernel acts on it. The time used says little: the emulator charges a
+    // task for whatever the host took from it.
+    EXPECT_EQ(saw("cpu_quota"), "25000 100000");
     EXPECT_GT(number("cpu_nr_throttled"), 0);
-    EXPECT_LE(number("cpu_usage_usec"), (number("cpu_nr_periods") + 4) * 30'000);
+    EXPECT_GT(number("cpu_throttled_usec"), 0);
     EXPECT_EQ(saw("processes"), "8 max 1") << "eight processes, and one fork refused";
   }
 
