@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
 #include <variant>
 
@@ -12,22 +13,25 @@
 #include "core/model/demand.h"
 #include "core/model/ids.h"
 #include "core/model/lifecycle.h"
+#include "core/model/locality.h"
 #include "core/model/reasons.h"
 
 namespace bobbin {
 
-// The ask under which a managed AM's own container is granted.
-inline constexpr AskId kMasterAsk{UINT32_MAX};
+// Rare work that does not fit a message; see scheduler/apps/scheduler.h.
+struct Errand;
 
 namespace event {
 
-// Time has reached a WakeAt. Scheduling needs no ticks; only liveness and expiry do.
+// Time has reached a WakeAt. Scheduling needs no ticks; liveness, expiry, preemption and
+// waiting for locality do.
 struct Tick {};
 
 struct RegisterNode {
   NodeId node;
   std::uint32_t rack = 0;
   Resource capacity;
+  LabelId label;
 };
 struct NodeHeartbeat {
   NodeId node;
@@ -35,6 +39,10 @@ struct NodeHeartbeat {
 };
 // The node gets nothing new, and leaves service when its containers have ended.
 struct DecommissionNode {
+  NodeId node;
+};
+// Undoes that, whether or not the node has left service yet.
+struct RecommissionNode {
   NodeId node;
 };
 struct ContainerExited {
@@ -52,6 +60,11 @@ struct SubmitApp {
   Duration master_timeout{};     // of silence, until the attempt fails; zero is never
   bool managed = false;          // its AM runs in a container of size `master`
   Demand master;
+  LabelId master_label;
+  // Its AM hears of grants only when it acquires them, as in YARN. One that is taken away before
+  // that is wanted again without a word from the AM.
+  bool collects = false;
+  std::string_view user_name;  // outlives the scheduler's use of it
 };
 struct RegisterMaster {
   AppId app;
@@ -81,6 +94,17 @@ struct SetAsk {
   std::int32_t priority = 0;  // smaller first
   std::uint64_t total = 0;    // granted to this attempt so far, plus those still wanted
   Demand demand;
+  LabelId label;
+};
+// Replaces how many of an ask's containers are wished on one node or in one rack. As in YARN, a
+// wish for a node counts only beside one for its rack. With kAnywhere, only `relax` counts.
+struct SetWish {
+  AppId app;
+  AskId ask;  // set before
+  Locality level = Locality::kAnywhere;
+  std::uint32_t place = 0;  // a NodeId or a rack
+  std::uint32_t count = 0;
+  bool relax = true;  // if false, a grant must meet a narrower wish than this
 };
 struct SetBlacklist {
   AppId app;
@@ -102,19 +126,47 @@ struct ReleaseContainer {
   ContainerId container;
 };
 
-// Kills the containers that the policy chooses.
-struct Preempt {};
+// Shrinks it at once. Growth waits in line, as an ask for the difference on the container's node,
+// and a later resize replaces it. Answered by ContainerResized, unless it is replaced or ends.
+struct ResizeContainer {
+  AppId app;
+  ContainerId container;
+  Demand demand;
+};
+
+// Answered by Headroom.
+struct AskHeadroom {
+  AppId app;
+};
+// Answered by ErrandDone.
+struct RunErrand {
+  Errand* errand = nullptr;
+};
 // Answered by an AppSurveyed and a NodeSurveyed for each, then SurveyDone.
 struct Survey {};
+
+// The last three are for simulations. While paused, the scheduler grants only for an OfferNode.
+struct Pause {
+  bool paused = true;
+};
+// Does what one heartbeat of this node does in YARN.
+struct OfferNode {
+  NodeId node;
+};
+// Lets every node count once more as missed by those who wait for another, as if a heartbeat
+// interval had passed. From the first Pulse on, its sender hears of every NodeOffered.
+struct Pulse {};
 
 }  // namespace event
 
 using Event =
     std::variant<event::Tick, event::RegisterNode, event::NodeHeartbeat, event::DecommissionNode,
-                 event::ContainerExited, event::SubmitApp, event::RegisterMaster,
-                 event::MasterHeartbeat, event::MasterLost, event::SetStalled, event::FinishApp,
-                 event::KillApp, event::SetAsk, event::SetBlacklist, event::AcquireContainer,
-                 event::StartContainer, event::ReleaseContainer, event::Preempt, event::Survey>;
+                 event::RecommissionNode, event::ContainerExited, event::SubmitApp,
+                 event::RegisterMaster, event::MasterHeartbeat, event::MasterLost,
+                 event::SetStalled, event::FinishApp, event::KillApp, event::SetAsk, event::SetWish,
+                 event::SetBlacklist, event::AcquireContainer, event::StartContainer,
+                 event::ReleaseContainer, event::ResizeContainer, event::AskHeadroom,
+                 event::RunErrand, event::Survey, event::Pause, event::OfferNode, event::Pulse>;
 
 namespace notice {
 
@@ -138,6 +190,7 @@ struct ContainerGranted {
   ContainerId container;
   AskId ask;
   NodeId node;
+  Locality locality = Locality::kAnywhere;
 };
 // Once for every grant, and before any grant of what it held. kExited means that its node reported
 // an exit which the ResourceManager had not asked for.
@@ -146,6 +199,27 @@ struct ContainerEnded {
   ContainerId container;
   AskId ask;
   EndReason reason = EndReason::kExited;
+  bool wanted_again = false;  // see SubmitApp::collects; the grant no longer counts in the total
+};
+// The policy means to preempt it, no sooner than `deadline`. It may yet change its mind.
+struct ContainerDoomed {
+  AppId app;
+  ContainerId container;
+  Instant deadline;
+};
+// If it runs, apply this on its node before any later launch.
+struct ContainerResized {
+  AppId app;
+  ContainerId container;
+  // It is as it was: it spans nodes, would grow in one kind and shrink in another, would change
+  // between whole and shared cores, or would outgrow its node.
+  bool refused = false;
+  Resource reserved;
+  Limit limit;
+};
+struct Headroom {
+  AppId app;
+  Resource amount;
 };
 
 // To whoever registered the node. A LOST node's containers hold their resources until their exits
@@ -172,6 +246,7 @@ struct StopContainer {
 struct AppSurveyed {
   AppId app;
   std::uint32_t containers = 0;
+  std::uint32_t reservations = 0;  // of nodes
   WaitReason waiting = WaitReason::kNone;
   Resource charged;
 };
@@ -181,15 +256,24 @@ struct NodeSurveyed {
   Resource reserved;
 };
 struct SurveyDone {};
+struct ErrandDone {
+  Errand* errand = nullptr;
+};
+// An offer of this node changed something: a grant, a reservation or a count of misses. It comes
+// before that offer's grants. For a policy that takes no offers, there is one before each grant.
+struct NodeOffered {
+  NodeId node;
+};
 
 }  // namespace notice
 
 struct Notice {
   std::uint64_t number = 0;  // from 1, in the order of the partition's decisions
   std::variant<notice::WakeAt, notice::AppChanged, notice::AttemptChanged, notice::ContainerGranted,
-               notice::ContainerEnded, notice::NodeChanged, notice::LaunchPart,
-               notice::LaunchContainer, notice::StopContainer, notice::AppSurveyed,
-               notice::NodeSurveyed, notice::SurveyDone>
+               notice::ContainerEnded, notice::ContainerDoomed, notice::ContainerResized,
+               notice::Headroom, notice::NodeChanged, notice::LaunchPart, notice::LaunchContainer,
+               notice::StopContainer, notice::AppSurveyed, notice::NodeSurveyed, notice::SurveyDone,
+               notice::ErrandDone, notice::NodeOffered>
       what;
 };
 

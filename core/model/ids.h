@@ -19,10 +19,14 @@ using AppId = Id<struct AppTag, std::uint64_t>;
 using NodeId = Id<struct NodeTag, std::uint32_t>;
 // A position in the list of queues that the scheduler was given. The root is 0.
 using QueueId = Id<struct QueueTag, std::uint32_t>;
+// A position in the list of node labels. Nodes and asks without one have 0.
+using LabelId = Id<struct LabelTag, std::uint16_t>;
 // A Unix account.
 using UserId = Id<struct UserTag, std::uint32_t>;
 // One of an application's asks. Its AM picks the number, from 0.
 using AskId = Id<struct AskTag, std::uint32_t>;
+// The ask under which a managed AM's own container is granted.
+inline constexpr AskId kMasterAsk{UINT32_MAX};
 // A slab index and its generation, so a stale id names nothing. Never 0.
 using ContainerId = Id<struct ContainerTag, std::uint64_t>;
 // An AM's own name for a piece of work: the 7 of task 12.7. Never 0.

@@ -17,7 +17,8 @@ std::string_view explain(WaitReason reason) {
                             "its queue or user is at a limit of the scheduling policy",
                             "the only room is on nodes that it has blacklisted",
                             "the nodes now in service are too small for it",
-                            "its command or AM is suspended or not reading its channel"});
+                            "its command or AM is suspended or not reading its channel",
+                            "the only room is on other nodes than it asks for"});
 }
 
 }  // namespace bobbin

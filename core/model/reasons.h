@@ -31,6 +31,7 @@ enum class WaitReason : std::uint8_t {
   kBlacklist,     // the room is on nodes that it refuses
   kTooLarge,      // for the nodes now in service
   kStalled,       // its AM is not reading its channel
+  kLocality,      // the room is not on the nodes or under the label that it asks for
 };
 
 std::string_view name(EndReason reason);

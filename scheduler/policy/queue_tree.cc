@@ -15,7 +15,48 @@ std::string full_path(std::string_view name) {
 
 }  // namespace
 
-QueueTree::QueueTree() : queues_{{.path = "root", .leaf = false}, {.path = "root.default"}} {}
+QueueTree::QueueTree() : queues_{{.path = "root"}}, by_path_{{"root", {}}} {
+  add_child({}, "default");
+}
+
+QueueTree QueueTree::bare() {
+  QueueTree tree = QueueTree().emptied();
+  tree.by_path_.erase(tree.queues_.back().path);
+  tree.queues_.pop_back();
+  return tree;
+}
+
+QueueTree QueueTree::emptied() const {
+  QueueTree tree = *this;
+  for (Queue& queue : tree.queues_) {
+    queue = {.path = queue.path, .parent = queue.parent, .leaf = false, .gone = true};
+  }
+  tree.queues_[0].gone = false;
+  return tree;
+}
+
+QueueId QueueTree::add_child(QueueId parent, std::string_view name, bool leaf) {
+  const std::string path = fmt::format("{}.{}", queues_[parent.value].path, name);
+  const QueueId unused{static_cast<std::uint32_t>(queues_.size())};
+  const QueueId id = by_path_.try_emplace(path, unused).first->second;
+  if (id == unused) queues_.push_back({.path = path, .parent = parent, .gone = true});
+  Queue& queue = queues_[id.value];
+  if (std::exchange(queue.gone, false)) queues_[parent.value].children.push_back(id);
+  queue.leaf = leaf && queue.children.empty();
+  queues_[parent.value].leaf = false;
+  return id;
+}
+
+std::optional<QueueId> QueueTree::find(std::string_view path) const {
+  const auto found = by_path_.find(path);
+  if (found == by_path_.end() || (*this)[found->second].gone) return std::nullopt;
+  return found->second;
+}
+
+bool QueueTree::within(QueueId queue, QueueId ancestor) const {
+  while (queue > ancestor) queue = (*this)[queue].parent;
+  return queue == ancestor;
+}
 
 Result<QueueId> QueueTree::add(std::string_view path, double weight) {
   const std::string full = full_path(path);
@@ -29,18 +70,15 @@ Result<QueueId> QueueTree::add(std::string_view path, double weight) {
   }
   QueueId id;
   for (std::size_t end = full.find('.'); end != std::string::npos;) {
-    end = full.find('.', end + 1);
-    const std::string prefix = full.substr(0, end);
-    const auto index = std::ranges::find(queues_, prefix, &Queue::path) - queues_.begin();
-    queues_[id.value].leaf = false;
-    if (index == std::ssize(queues_)) queues_.push_back({.path = prefix, .parent = id});
-    id = QueueId{static_cast<std::uint32_t>(index)};
+    const std::size_t start = end + 1;
+    end = full.find('.', start);
+    id = add_child(id, std::string_view(full).substr(start, end - start));
   }
   queues_[id.value].weight = weight;
   return id;
 }
 
-Result<QueueId> QueueTree::find_leaf(std::string_view name) const {
+Result<QueueId> QueueTree::find_leaf(std::string_view name, std::string_view file) const {
   if (name.empty()) name = "default";
   const std::string full = full_path(name);
   const std::string ending = fmt::format(".{}", name);
@@ -64,7 +102,7 @@ Result<QueueId> QueueTree::find_leaf(std::string_view name) const {
     return Error{fmt::format("several queues are named '{}'", name), "choose one of " + listed};
   }
   return Error{fmt::format("there is no queue '{}' that takes jobs", name),
-               fmt::format("choose from {}, or add it to bobbin.toml", listed)};
+               fmt::format("choose from {}, or add it to {}", listed, file)};
 }
 
 }  // namespace bobbin

@@ -1,0 +1,31 @@
+// Makes the rules from a configuration folder: Hadoop's files if it has any, else bobbin.toml's
+// policy and queues. docs/scheduling.md says which file decides what.
+#pragma once
+
+#include "scheduler/policy/rules.h"
+
+namespace bobbin {
+
+struct RuleSource {
+  std::string folder;  // may be empty
+  // From bobbin.toml. Without a policy, Hadoop's files choose one, and else it is "share".
+  std::string policy;
+  std::vector<std::pair<std::string, double>> queues;  // paths and weights
+  std::vector<Label> labels{{}};
+  std::vector<std::string> resource_names;  // that the nodes have; resource-types.xml may add more
+  // The rules are for native tasks, which have no minimum size. Limits are then not rounded to
+  // YARN's minimum allocation or to whole cores, since that would leave part of the machine idle.
+  bool native = false;
+};
+
+// The rules in force, which the new ones are to replace.
+struct Predecessor {
+  const Rules& rules;
+  const Census& census;
+};
+
+// With a predecessor, queues keep their ids, queues that were created for jobs are carried over
+// while they have any, and a change that cannot be made while the scheduler runs is an error.
+Result<SharedRules> load_rules(const RuleSource& source, const Predecessor* predecessor = nullptr);
+
+}  // namespace bobbin
