@@ -43,15 +43,22 @@ void ResourceManager::on(const event::SubmitApp& submit) {
   app.id = submit.app.value;
   app.priority = submit.priority;
   app.max_running = submit.max_running;
+  app.user = submit.user;
+  app.user_name = submit.user_name;
+  app.queue = submit.queue;
+  app.submitted = now_;
+  app.managed = submit.managed;
+  app.master_label = submit.master_label;
+  app.master = submit.master.charged;
   app.port = sender_;
   app.submission = submit;
   step(app, AppEvent::kStart);
-  if (submit.queue.value >= queues_.queues().size() || !queues_[submit.queue].leaf) {
+  if (submit.queue.value >= queues_->queues().size() || !(*queues_)[submit.queue].leaf) {
     step(app, AppEvent::kReject);
     apps_.erase(entry);
     return;
   }
-  engine_.add_app(app, submit.user, submit.queue);
+  engine_.add_app(app);
   step(app, AppEvent::kAccept);
   start_attempt(app);
 }
@@ -62,7 +69,7 @@ void ResourceManager::start_attempt(Application& app) {
   step(app, AttemptEvent::kStart);
   if (app.submission.managed) {
     step(app, AttemptEvent::kSchedule);
-    engine_.set_ask(app, kMasterAsk, app.submission.master, 0, 1);
+    engine_.set_ask(app, kMasterAsk, app.submission.master, 0, 1, app.master_label);
   } else {
     step(app, AttemptEvent::kAwaitUnmanaged);
     heard(app);
@@ -70,7 +77,7 @@ void ResourceManager::start_attempt(Application& app) {
 }
 
 void ResourceManager::launch_master(Application& app, Container& container) {
-  app.master = container.id;
+  app.master_container = container.id;
   step(app, AttemptEvent::kAllocate);
   launch(container);
   step(app, AttemptEvent::kLaunch);
@@ -89,7 +96,28 @@ void ResourceManager::on(const event::MasterHeartbeat& heartbeat) { hear_from(he
 void ResourceManager::on(const event::SetAsk& ask) {
   Application* app = hear_from(ask.app);
   if (app == nullptr || ask.ask == kMasterAsk) return;
-  engine_.set_ask(*app, ask.ask, ask.demand, ask.priority, ask.total);
+  engine_.set_ask(*app, ask.ask, ask.demand, ask.priority, ask.total, ask.label);
+}
+
+void ResourceManager::on(const event::SetWish& wish) {
+  Application* app = hear_from(wish.app);
+  if (app == nullptr || wish.ask == kMasterAsk) return;
+  engine_.set_wish(*app, wish.ask, wish.level, {wish.place, wish.count, wish.relax});
+}
+
+void ResourceManager::on(const event::AskHeadroom& ask) {
+  if (Application* app = find(ask.app)) {
+    notify(*sender_, notice::Headroom{ask.app, engine_.headroom(*app)});
+  }
+}
+
+void ResourceManager::move(AppId id, QueueId queue, std::int32_t priority) {
+  if (Application* app = find(id)) engine_.move_app(*app, queue, priority);
+}
+
+std::string ResourceManager::explain(AppId id) {
+  const Application* app = find(id);
+  return app != nullptr ? engine_.why_waiting(*app).second : std::string();
 }
 
 void ResourceManager::on(const event::SetBlacklist& blacklist) {
@@ -133,7 +161,7 @@ void ResourceManager::fail_attempt(Application& app) {
   }
   engine_.withdraw(app);
   end_all(app, /*running_too=*/!app.submission.keep_containers, EndReason::kStopped);
-  if (Container* master = engine_.find(std::exchange(app.master, {}))) {
+  if (Container* master = engine_.find(std::exchange(app.master_container, {}))) {
     end(*master, ContainerEvent::kKill, EndReason::kStopped);
   }
   step(app, AppEvent::kAttemptRetried);
@@ -142,6 +170,7 @@ void ResourceManager::fail_attempt(Application& app) {
 
 // May retire the application.
 void ResourceManager::wind_down(Application& app) {
+  app.change = Change::kEnd;
   engine_.withdraw(app);
   end_all(app, /*running_too=*/true, EndReason::kStopped);
   retire_if_drained(app);

@@ -4,7 +4,7 @@
 namespace bobbin {
 
 ResourceManager::Application& ResourceManager::owner(const Container& container) {
-  return static_cast<Application&>(container.ask->app());
+  return static_cast<Application&>(container.asker().app());
 }
 
 // The container, if it has been granted and `app` holds it.
@@ -60,35 +60,64 @@ void ResourceManager::on(const event::ContainerExited& exit) {
   Application& app = owner(*container);
   unwatch(*container);
   end(*container, ContainerEvent::kExit, container->reason);
-  if (exit.container == app.master && kAttemptLife.next(app.attempt_state, AttemptEvent::kFail)) {
+  if (exit.container == app.master_container &&
+      kAttemptLife.next(app.attempt_state, AttemptEvent::kFail)) {
     fail_attempt(app);
   } else {
     retire_if_drained(app);
   }
 }
 
-void ResourceManager::on(const event::Preempt& /*preempt*/) {
-  for (const ContainerId id : engine_.victims()) {
+void ResourceManager::on(const event::ResizeContainer& resize) {
+  Container* container = find(resize.app, resize.container);
+  if (container == nullptr || container->dying) return;
+  const auto outcome = engine_.resize(*container, resize.demand);
+  if (outcome == engine::Engine::Resizing::kWaiting) return;
+  tell_size(*container, outcome == engine::Engine::Resizing::kRefused);
+}
+
+void ResourceManager::tell_size(const Container& container, bool refused) {
+  const Application& app = owner(container);
+  notify(*app.port,
+         notice::ContainerResized{app.app_id(), container.id, refused, container.demand().reserved,
+                                  container.demand().limit});
+}
+
+void ResourceManager::preempt() {
+  for (const auto& [id, deadline] : engine_.review()) {
     Container* container = engine_.find(id);
-    if (container == nullptr || container->state == ContainerState::kReserved) continue;
-    end(*container, ContainerEvent::kKill, EndReason::kPreempted);
+    if (container == nullptr) continue;  // it was named twice
+    // A warning stands until its deadline, so one that was spared is warned again the next time.
+    const bool warned = container->doom != kNever && (container->doom > now_ || deadline <= now_);
+    if (!warned) {
+      const Application& app = owner(*container);
+      container->doom = deadline;
+      notify(*app.port, notice::ContainerDoomed{app.app_id(), id, deadline});
+    }
+    if (deadline <= now_) end(*container, ContainerEvent::kKill, EndReason::kPreempted);
   }
 }
 
 // Has its node stop it if it runs, and otherwise frees it. Never retires its application.
 void ResourceManager::end(Container& container, ContainerEvent event, EndReason reason) {
+  const bool uncollected = container.state == ContainerState::kAllocated;
   if (!kContainerLife.step(container.state, event)) return;
   container.reason = reason;
   if (container.state == ContainerState::kKilling) {
+    container.dying = true;
+    engine_.cancel_growth(container);
     notify(*nodes_[container.node.value].port, notice::StopContainer{container.id});
     return;
   }
   Application& app = owner(container);
-  notify(*app.port,
-         notice::ContainerEnded{
-             app.app_id(), container.id, {static_cast<std::uint32_t>(container.ask->id)}, reason});
+  // YARN-3535: an AM that never heard of the grant would not know to ask again.
+  const bool wanted_again = uncollected && app.submission.collects &&
+                            (reason == EndReason::kPreempted || reason == EndReason::kLost);
+  if (wanted_again) engine_.want_again(container);
+  const AskId ask{static_cast<std::uint32_t>(container.ask->id)};
+  notify(*app.port, notice::ContainerEnded{app.app_id(), container.id, ask, reason, wanted_again});
   container.for_each_part([&](NodeId id, const Resource&) {
-    const bool last = engine_.pool().nodes()[id.value].containers == 1;
+    const bool last = engine_.nodes()[id.value].containers == 1;
     if (last) step(id, NodeEvent::kDrained);
   });
   engine_.release(container);

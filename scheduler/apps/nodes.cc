@@ -21,7 +21,7 @@ void ResourceManager::on(const event::RegisterNode& node) {
   record.last_heard = now_;
   if (record.running > 0) wake_by(now_ + timeouts_.node);
   step(node.node, NodeEvent::kRegister);
-  engine_.open_node(node.node, node.rack, node.capacity);
+  engine_.open_node(node.node, node.rack, node.capacity, node.label);
 }
 
 void ResourceManager::on(const event::NodeHeartbeat& heartbeat) {
@@ -31,15 +31,28 @@ void ResourceManager::on(const event::NodeHeartbeat& heartbeat) {
   if (!heartbeat.healthy) {
     step(id, NodeEvent::kReportUnhealthy);
   } else if (step(id, NodeEvent::kReportHealthy)) {
-    const engine::NodePool::Node books = engine_.pool().nodes()[id.value];
-    engine_.open_node(id, books.rack, books.capacity);
+    reopen(id);
   }
+}
+
+void ResourceManager::reopen(NodeId id) {
+  const NodeBooks books = engine_.nodes()[id.value];
+  engine_.open_node(id, books.rack, books.capacity, books.label);
+}
+
+void ResourceManager::on(const event::RecommissionNode& recommission) {
+  const NodeId id = recommission.node;
+  if (id.value >= nodes_.size()) return;
+  const NodeState state = nodes_[id.value].state;
+  if (state != NodeState::kDecommissioning && state != NodeState::kDecommissioned) return;
+  step(id, NodeEvent::kRegister);
+  reopen(id);
 }
 
 void ResourceManager::on(const event::DecommissionNode& decommission) {
   const NodeId id = decommission.node;
   if (!step(id, NodeEvent::kDecommission)) return;
-  if (engine_.pool().nodes()[id.value].containers == 0) step(id, NodeEvent::kDrained);
+  if (engine_.nodes()[id.value].containers == 0) step(id, NodeEvent::kDrained);
 }
 
 void ResourceManager::expire_nodes() {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scheduler/policy/rules.h"
+
 namespace bobbin {
 namespace {
 
@@ -10,6 +12,11 @@ constexpr std::chrono::milliseconds kTickSpacing{50};
 
 }  // namespace
 
+void ResourceManager::begin_pass() {
+  now_ = clock_.now();
+  engine_.set_time(now_);
+}
+
 void ResourceManager::handle(Port& from, const Event& event) {
   sender_ = &from;
   if (timekeeper_ == nullptr) timekeeper_ = &from;
@@ -17,15 +24,53 @@ void ResourceManager::handle(Port& from, const Event& event) {
 }
 
 bool ResourceManager::decide(std::size_t most) {
-  for (; most > 0; --most) {
+  bool more = !paused_;
+  for (; more && most > 0; --most) {
     Container* container = engine_.grant();
-    if (container == nullptr) return false;
-    Application& app = owner(*container);
-    const AskId ask{static_cast<std::uint32_t>(container->ask->id)};
-    notify(*app.port, notice::ContainerGranted{app.app_id(), container->id, ask, container->node});
-    if (ask == kMasterAsk) launch_master(app, *container);
+    more = container != nullptr;
+    if (!more) break;
+    if (tracer_ != nullptr && !engine_.takes_offers()) {
+      notify(*tracer_, notice::NodeOffered{container->node});
+    }
+    announce(*container);
   }
-  return true;
+  announce_the_rest();
+  if (const Instant due = engine_.next_review(); due != kNever) wake_by(due);
+  return more;
+}
+
+void ResourceManager::announce(Container& container) {
+  if (container.asker().grows != nullptr) return tell_size(engine_.merge(container), false);
+  Application& app = owner(container);
+  const AskId ask{static_cast<std::uint32_t>(container.ask->id)};
+  notify(*app.port, notice::ContainerGranted{app.app_id(), container.id, ask, container.node,
+                                             container.locality});
+  if (ask == kMasterAsk) launch_master(app, container);
+}
+
+void ResourceManager::announce_the_rest() {
+  while (Container* container = engine_.next_granted()) announce(*container);
+}
+
+void ResourceManager::on(const event::OfferNode& offer) {
+  engine_.offers().make(offer.node);
+  announce_the_rest();
+}
+
+void ResourceManager::on(const event::Pulse& /*pulse*/) {
+  tracer_ = sender_;
+  engine_.offers().listen([this](NodeId node) { notify(*tracer_, notice::NodeOffered{node}); });
+  engine_.offers().pulse();
+}
+
+void ResourceManager::on(const event::RunErrand& run) {
+  run.errand->work();
+  notify(*sender_, notice::ErrandDone{run.errand});
+}
+
+void ResourceManager::adopt(const Rules& rules) {
+  queues_ = &rules.queues();
+  engine_.adopt(rules);
 }
 
 // Deadlines are only fields of their records, which keeps timers off the path of a task. The
@@ -48,14 +93,18 @@ void ResourceManager::on(const event::Tick& /*tick*/) {
   expire_nodes();
   expire_containers();
   expire_masters();
+  preempt();
 }
 
 void ResourceManager::on(const event::Survey& /*survey*/) {
   for (const auto& [id, app] : apps_) {
+    std::size_t reservations = 0;
+    for (const auto& ask : app.asks) reservations += ask->reservations.size();
     notify(*sender_,
-           notice::AppSurveyed{id, app.containers, engine_.why_waiting(app), app.charged});
+           notice::AppSurveyed{id, app.containers, static_cast<std::uint32_t>(reservations),
+                               engine_.why_waiting(app).first, app.charged});
   }
-  const auto& books = engine_.pool().nodes();
+  const auto books = engine_.nodes();
   for (std::uint32_t i = 0; i < books.size(); ++i) {
     notify(*sender_,
            notice::NodeSurveyed{{i}, books[i].containers, books[i].capacity - books[i].free});

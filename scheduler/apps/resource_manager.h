@@ -5,6 +5,7 @@
 // Its handlers are in applications.cc, containers.cc and nodes.cc.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -15,6 +16,11 @@
 
 namespace bobbin {
 
+struct Errand {
+  std::function<void()> work;  // on the writer
+  std::function<void()> done;  // for whoever posted it
+};
+
 class ResourceManager final : public Decider {
  public:
   struct Timeouts {
@@ -22,14 +28,24 @@ class ResourceManager final : public Decider {
     Duration container = std::chrono::seconds(10);  // from being acquired to being started
   };
 
-  // `queues` and `clock` must outlive it.
+  // `queues` and `clock` must outlive their use. `partition` goes into its containers' ids.
   ResourceManager(const QueueTree& queues, std::unique_ptr<Policy> policy, const Clock& clock,
-                  Timeouts timeouts)
-      : queues_(queues), clock_(clock), timeouts_(timeouts), engine_(queues, std::move(policy)) {}
+                  Timeouts timeouts, std::uint8_t partition = 0)
+      : queues_(&queues),
+        clock_(clock),
+        timeouts_(timeouts),
+        engine_(queues, std::move(policy), clock.now(), partition) {}
 
-  void begin_pass() override { now_ = clock_.now(); }
+  void begin_pass() override;
   void handle(Port& from, const Event& event) override;
   bool decide(std::size_t most) override;
+
+  void set_heartbeat(Duration interval) { engine_.offers().set_heartbeat(interval); }
+
+  // For errands. They do nothing about an application that has ended.
+  void adopt(const Rules& rules);
+  void move(AppId id, QueueId queue, std::int32_t priority);
+  std::string explain(AppId id);
 
  private:
   using Container = engine::Container;
@@ -42,7 +58,7 @@ class ResourceManager final : public Decider {
     AppState state = AppState::kNew;
     std::uint32_t attempt = 0;
     AttemptState attempt_state = AttemptState::kNew;
-    ContainerId master;  // this attempt's, if it is managed
+    ContainerId master_container;  // this attempt's, if it is managed
     Instant last_heard;
   };
 
@@ -59,6 +75,12 @@ class ResourceManager final : public Decider {
   }
   void on(const event::Tick& tick);
   void on(const event::Survey& survey);
+  void on(const event::RunErrand& run);
+  void on(const event::Pause& pause) { paused_ = pause.paused; }
+  void on(const event::OfferNode& offer);
+  void on(const event::Pulse& pulse);
+  void announce(Container& container);
+  void announce_the_rest();
   void wake_by(Instant deadline);
   bool overdue(Instant deadline);
 
@@ -70,6 +92,8 @@ class ResourceManager final : public Decider {
   void on(const event::FinishApp& finish);
   void on(const event::KillApp& kill);
   void on(const event::SetAsk& ask);
+  void on(const event::SetWish& wish);
+  void on(const event::AskHeadroom& ask);
   void on(const event::SetBlacklist& blacklist);
   Application* find(AppId id);
   Application* hear_from(AppId id);
@@ -87,7 +111,9 @@ class ResourceManager final : public Decider {
   void on(const event::StartContainer& start);
   void on(const event::ReleaseContainer& release);
   void on(const event::ContainerExited& exit);
-  void on(const event::Preempt& preempt);
+  void on(const event::ResizeContainer& resize);
+  void tell_size(const Container& container, bool refused);
+  void preempt();
   static Application& owner(const Container& container);
   Container* find(AppId app, ContainerId id);
   void launch(Container& container);
@@ -99,10 +125,12 @@ class ResourceManager final : public Decider {
   void on(const event::RegisterNode& node);
   void on(const event::NodeHeartbeat& heartbeat);
   void on(const event::DecommissionNode& decommission);
+  void on(const event::RecommissionNode& recommission);
+  void reopen(NodeId id);
   bool step(NodeId id, NodeEvent event);
   void expire_nodes();
 
-  const QueueTree& queues_;
+  const QueueTree* queues_;
   const Clock& clock_;
   const Timeouts timeouts_;
   engine::Engine engine_;
@@ -110,6 +138,8 @@ class ResourceManager final : public Decider {
   std::vector<Node> nodes_;
   Port* sender_ = nullptr;      // of the event in hand
   Port* timekeeper_ = nullptr;  // the first port to post anything; it is sent every WakeAt
+  Port* tracer_ = nullptr;      // is sent every NodeOffered
+  bool paused_ = false;
   Instant now_;
   Instant wake_at_ = kNever;
   std::uint64_t last_notice_ = 0;

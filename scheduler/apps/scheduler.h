@@ -65,7 +65,7 @@ class Scheduler final : public Census {
 
  private:
   struct Unit {
-    Unit(SharedRules rules, LabelId label, std::uint8_t number, const Clock& clock,
+    Unit(SharedRules first, LabelId own, std::uint8_t number, const Clock& clock,
          const Options& options);
 
     LabelId label;
@@ -93,6 +93,7 @@ class Scheduler final : public Census {
   void note(const event::RegisterNode& node);
   void count(const Resident& app, int sign);
   void adopt(SharedRules rules);
+  void send_move(AppId id, const Resident& app);
   void run(Unit& unit, std::function<void()> work, std::function<void()> done = {});
   // What the door should hear in place of `notice`, if anything.
   const Notice* digest(Unit& unit, const Notice& notice);
@@ -113,6 +114,9 @@ template <class E>
 void Scheduler::post(const E& event) {
   static_assert(!std::is_same_v<E, event::SubmitApp> && !std::is_same_v<E, Event>);
   if constexpr (std::is_same_v<E, event::RegisterNode>) note(event);
+  if constexpr (std::is_same_v<E, event::Tick>) {
+    for (Unit& unit : units_) unit.wake_at = kNever;  // each answers with its next
+  }
   if (units_.size() == 1) {
     units_[0].port.post(event);
   } else if constexpr (requires { event.app; }) {

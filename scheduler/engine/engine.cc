@@ -1,21 +1,42 @@
+// The engine's nodes and containers.
 #include "scheduler/engine/engine.h"
 
 #include <algorithm>
 #include <ranges>
 
+#include "scheduler/engine/wishes.h"
+#include "scheduler/policy/rules.h"
+
 namespace bobbin::engine {
 
-Engine::Engine(const QueueTree& queues, std::unique_ptr<Policy> policy)
+Engine::Engine(const QueueTree& queues, std::unique_ptr<Policy> policy, Instant now,
+               std::uint8_t partition)
     : policy_(std::move(policy)),
-      reserves_(policy_->traits().reserves),
-      tree_(queues, *policy_, pool_.capacity()) {}
+      traits_(policy_->traits()),
+      partition_bits_(std::uint64_t{partition} << kPartitionShift),
+      now_(now),
+      tree_(queues, *policy_, pool_.capacity(),
+            traits_.takes_offers ? bit(pool_.join_class({.reserved = traits_.least_room})) : 0),
+      offers_(*this) {
+  policy_->attach(*this);
+}
 
-void Engine::open_node(NodeId node, std::uint32_t rack, const Resource& capacity) {
-  pool_.open(node, rack, capacity);
+void Engine::adopt(const Rules& rules) {
+  tell_of_cluster();
+  tree_.adopt(rules.queues());
+  offers_.set_heartbeat(rules.common().heartbeat);
+  policy_->adopt(rules);
+  reorder();
+}
+
+void Engine::open_node(NodeId node, std::uint32_t rack, const Resource& capacity, LabelId label) {
+  pool_.open(node, rack, capacity, label);
   cluster_changed();
 }
 
 void Engine::close_node(NodeId node) {
+  const Holding* reservation = pool_.nodes()[node.value].reservation;
+  if (reservation != nullptr && traits_.takes_offers) offers_.unreserve(*reservation);
   pool_.close(node);
   cluster_changed();
 }
@@ -24,144 +45,66 @@ void Engine::cluster_changed() {
   // A reservation may now be one that can never be met. Those that still make sense come back.
   if (hold_.ask != nullptr) drop_reservation(*hold_.ask);
   while (!node_reservations_.empty()) drop_reservation(*node_reservations_.back());
-  cluster_changed_ = room_grew_ = true;  // the rest waits for grant(), as nodes come in bulk
+  cluster_untold_ = room_grew_ = true;
+  reorder();
+  // Nodes come in bulk at the start, when it can matter to nobody.
+  if (!tree_.apps().empty()) tell_of_cluster();
 }
 
-void Engine::remove_app(App& app) {
-  withdraw(app);
-  for (const auto& ask : app.asks) {
-    if (!ask) continue;
-    tree_.unpark_all(ask->waiters);
-    pool_.leave_class(ask->size);
-    drop_reference(*ask->shape);
-  }
-  app.asks.clear();
-  tree_.remove(app);
+void Engine::tell_of_cluster() {
+  if (std::exchange(cluster_untold_, false)) policy_->cluster_changed();
 }
 
-void Engine::set_stalled(App& app, bool stalled) {
-  app.stalled = stalled;
-  tree_.refresh(app);
-}
-
-void Engine::set_blacklist(App& app, NodeId node, bool refuse) {
-  const auto at = std::ranges::lower_bound(app.blacklist, node);
-  if (refuse == (at != app.blacklist.end() && *at == node)) return;
-  if (refuse) {
-    app.blacklist.insert(at, node);
-  } else {
-    app.blacklist.erase(at);
-  }
-  for (const auto& ask : app.asks) {
-    if (!ask) continue;
-    drop_reservation(*ask);
-    tree_.unpark(*ask);
-  }
-}
-
-void Engine::set_ask(App& app, AskId id, const Demand& demand, std::int32_t priority,
-                     std::uint64_t total) {
-  const std::uint32_t index = id.value + 1;
-  if (index >= app.asks.size()) app.asks.resize(index + 1);
-  if (!app.asks[index]) {
-    app.asks[index] = std::make_unique<Ask>();
-    app.asks[index]->level = Level::kAsk;
-    app.asks[index]->id = id.value;
-    app.asks[index]->parent = &app;
-  }
-  Ask& ask = *app.asks[index];
-  ask.priority = priority;
-  ask.total = total;
-  const bool resized = ask.shape == nullptr || ask.demand() != demand;
-  if (resized) {
-    if (ask.shape != nullptr) {
-      pool_.leave_class(ask.size);
-      drop_reference(*ask.shape);
-    }
-    const auto [handle, shape] = shapes_.add();
-    *shape = {.demand = demand, .handle = handle, .references = 1};
-    ask.shape = shape;
-    ask.size = pool_.join_class(demand);
-  }
-  if (resized || ask.outstanding() == 0) {
-    drop_reservation(ask);
-    tree_.unpark(ask);
-  }
-  tree_.refresh(ask);
-}
-
-void Engine::withdraw(App& app) {
-  app.blacklist.clear();
-  for (const auto& ask : app.asks) {
-    if (!ask) continue;
-    ask->total = ask->granted = 0;
-    drop_reservation(*ask);
-    tree_.unpark(*ask);
-    tree_.refresh(*ask);
-  }
-  app.stalled = false;
+void Engine::catch_up() {
+  if (!std::exchange(must_reorder_, false)) return;
+  tree_.reorder();
+  tree_.unpark_all(too_large_);
 }
 
 Container* Engine::grant() {
-  if (std::exchange(cluster_changed_, false)) {
-    tree_.reorder();
-    tree_.unpark_all(too_large_);
-  }
-  // Each turn of the loop ends it, takes an ask out of line or drops a reservation for good.
-  while (true) {
-    if (std::exchange(room_grew_, false)) tree_.unpark_all(short_of_room_);
-    if (Container* met = meet_reservations()) return met;
-    if (room_grew_) continue;  // one reservation was dropped, so another may be met
-    const SizeMask wanted = tree_.wants();
-    if (wanted == 0) return nullptr;
-    const SizeMask fits = pool_.fitting(held()) & wanted;
-    if (hold_.ask != nullptr) {
-      if (Container* urgent = overtake_hold()) return urgent;
-    }
-    if (fits == 0) return nullptr;
-
-    Ask& ask = tree_.first(fits);
-    Ask& head = reserves_ && fits != wanted ? tree_.first(kAllSizes) : ask;
-    if (&head != &ask && reserve(head)) continue;  // it was about to be overtaken
-    if (!admit(ask)) continue;
-    if (const auto parts = find_room(ask, held()); !parts.empty()) {
-      return allocate(add_container(ask), parts);
-    }
-    tree_.park(ask, short_of_room_);
-  }
+  if (tree_.apps().empty()) return nullptr;
+  if (traits_.takes_offers) return offers_.grant();
+  catch_up();
+  Container* container = grant_in_order();
+  if (container == nullptr) policy_->rested();
+  return container;
 }
 
-std::span<const Part> Engine::find_room(const Ask& ask, const Resource* held) {
-  return pool_.find(ask.demand(), ask.size, ask.app().blacklist, held);
+Shape& Engine::add_shape(const Demand& demand) {
+  const auto [handle, shape] = shapes_.add();
+  *shape = {.demand = demand, .handle = handle, .references = 1};
+  return *shape;
 }
 
-// Parks whomever the policy refuses.
-bool Engine::admit(Ask& ask) {
-  const Refusal refusal = policy_->admit(ask, ask.demand(), pool_.capacity());
-  if (!refusal) return true;
-  Entity* who = &ask;
-  while (who != nullptr && who != refusal.who) who = who->up();
-  Entity* until = &ask;
-  while (until != nullptr && until != refusal.until) until = until->up();
-  BOBBIN_CHECK(who != nullptr && who->parent != nullptr && until != nullptr);
-  tree_.park(*who, until->waiters);
-  return false;
+void Engine::drop_reference(Shape& shape) {
+  if (--shape.references == 0) shapes_.remove(shape.handle);
 }
 
 Container& Engine::add_container(Ask& ask) {
   const auto [handle, container] = containers_.add();
-  container->id = {handle};
+  BOBBIN_CHECK(partition_of({handle}) == 0);  // 16 million containers at once
+  container->id = {handle ^ partition_bits_};
   container->ask = &ask;
+  container->shape = ask.shape;
+  ++ask.shape->references;
   return *container;
 }
 
-Container* Engine::allocate(Container& container, std::span<const Part> parts) {
-  Ask& ask = *container.ask;
+void Engine::remove_container(Container& container) {
+  drop_reference(*container.shape);
+  containers_.remove(container.id.value ^ partition_bits_);
+}
+
+Container* Engine::allocate(Container& container, std::span<const Part> parts, Locality locality) {
+  Ask& ask = container.asker();
   BOBBIN_CHECK(ask.outstanding() > 0);
   BOBBIN_CHECK(kContainerLife.step(container.state, ContainerEvent::kAllocate));
-  container.shape = ask.shape;
-  ++ask.shape->references;
+  const NodeBooks& node = pool_.nodes()[parts[0].node.value];
+  container.is_reservation = false;
   container.node = parts[0].node;
+  container.label = node.label;
+  container.borrowed = node.label != ask.label;
+  container.locality = locality;
   for (const Part& part : std::views::reverse(parts)) {
     pool_.take(part.node, part.reserved);
     if (parts.size() == 1) break;
@@ -169,72 +112,72 @@ Container* Engine::allocate(Container& container, std::span<const Part> parts) {
     *record = {.part = part, .handle = handle, .next = container.span};
     container.span = record;
   }
-  ++ask.granted;
+  count_wishes(ask, container, node.rack, -1);
   ask.app().held.push_front(container);
-  container.granted = tree_.charge(ask, ask.demand().charged);
+  const std::uint64_t turn = tree_.serve(ask);
+  if (container.granted == 0) container.granted = turn;
+  recount(ask, ask.total, ask.granted + 1);
+  book(container, +1);
+  tree_.touch(ask);
   return &container;
 }
 
-void Engine::release(Container& container) {
+// Touch its ask afterwards.
+void Engine::book(Container& container, int sign) {
+  Ask& ask = container.asker();
+  if (!container.is_reservation) Tree::charge(ask, container.demand().charged, sign);
+  if (ask.for_master()) ask.app().has_master = ask.containers > 0;
+  policy_->booked(container, sign);
+  offers_.stir();
+}
+
+void Engine::free_room(Container& container) {
   container.for_each_part([&](NodeId node, const Resource& part) {
     pool_.give_back(node, part);
     offer_room(node);
   });
+}
+
+void Engine::release(Container& container) {
+  cancel_growth(container);
+  free_room(container);
   while (container.span != nullptr) {
     span_parts_.remove(std::exchange(container.span, container.span->next)->handle);
   }
-  container.ask->app().held.remove(container);
-  tree_.refund(*container.ask, container.shape->demand.charged);
-  drop_reference(*container.shape);
-  containers_.remove(container.id.value);
+  Ask& ask = container.asker();
+  ask.app().held.remove(container);
+  book(container, -1);
+  tree_.touch(ask);
+  remove_container(container);
 }
 
-// Wakes those parked asks that could use what has been freed on `node`.
-void Engine::offer_room(NodeId node) {
-  if (hold_.ask != nullptr) room_grew_ = true;  // what may be taken elsewhere has grown too
-  for (Entity* next = short_of_room_.front(); next != nullptr && !room_grew_;) {
-    auto& ask = static_cast<Ask&>(*std::exchange(next, next->next));
-    if (pool_.could_use(node, ask.demand(), ask.app().blacklist)) tree_.unpark(ask);
-  }
+Instant Engine::next_review() const {
+  return tree_.apps().empty() ? kNever : std::min(policy_->next_review(), offers_.next_count());
 }
 
-void Engine::drop_reference(Shape& shape) {
-  if (--shape.references == 0) shapes_.remove(shape.handle);
-}
-
-WaitReason Engine::why_waiting(const App& app) {
-  const Ask* ask = nullptr;
-  for (const auto& other : app.asks) {
-    if (!other || other->outstanding() == 0) continue;
-    if (ask == nullptr || other->priority < ask->priority) ask = other.get();
-  }
-  if (app.stalled) return WaitReason::kStalled;
-  if (ask == nullptr) return WaitReason::kNone;
-  if (app.at_own_limit()) return WaitReason::kOwnLimit;
-  const Demand& demand = ask->demand();
-  if (!pool_.could_hold(demand, {})) return WaitReason::kTooLarge;
-  if (!pool_.could_hold(demand, app.blacklist)) return WaitReason::kBlacklist;
-  if (policy_->admit(*ask, demand, pool_.capacity())) return WaitReason::kPolicyLimit;
-  if (pool_.has_room(demand, app.blacklist, held())) return WaitReason::kInLine;
-  if (pool_.has_room(demand, {}, held())) return WaitReason::kBlacklist;
-  if (ask->reservation != nullptr) return WaitReason::kReserving;
-  if (pool_.would_have_room(demand, app.blacklist)) return WaitReason::kReservedAway;
-  return WaitReason::kNoRoom;
-}
-
-std::vector<ContainerId> Engine::victims() {
-  std::vector<Holding> holdings;
-  containers_.for_each([&](const Container& container) {
-    if (container.state == ContainerState::kReserved) return;
-    if (container.state == ContainerState::kKilling) return;
-    holdings.push_back({container.id, container.ask, &container.shape->demand, container.granted});
+std::vector<Victim> Engine::review() {
+  tell_of_cluster();
+  offers_.stir();
+  if (policy_->next_review() > now_) return {};
+  catch_up();
+  std::vector<Victim> victims = policy_->victims();
+  std::erase_if(victims, [&](const Victim& victim) {
+    Container* container = find(victim.container);
+    if (container == nullptr || container->dying) return true;
+    if (victim.deadline > now_) return container->is_reservation;
+    // Otherwise the hold would swallow the room that is being made for another.
+    if (hold_.ask != nullptr) drop_reservation(*hold_.ask);
+    container = find(victim.container);
+    if (container == nullptr) return true;
+    if (!container->is_reservation) return false;
+    if (container == container->asker().reservation) {
+      drop_reservation(container->asker());
+    } else {
+      offers_.unreserve(*container);
+    }
+    return true;
   });
-  std::vector<Want> wants;
-  tree_.for_each_ask([&](const Ask& ask) {
-    if (ask.outstanding() == 0 || ask.app().stalled || ask.app().at_own_limit()) return;
-    wants.push_back({&ask, &ask.demand(), ask.outstanding()});
-  });
-  return policy_->victims(holdings, wants, pool_.capacity());
+  return victims;
 }
 
 }  // namespace bobbin::engine

@@ -2,57 +2,100 @@
 // thread, clock or I/O, and the same calls give the same grants. Once its slabs have grown, asking
 // under a known id, granting and releasing allocate nothing.
 //
-// Lifecycles and liveness are left to scheduler/apps, and threads to partition.h.
+// It decides in one of two ways, as its policy chooses: it finds nodes for the first ask in line
+// (grants.cc), or it offers nodes to the policy (offers.h). Lifecycles and liveness are left to
+// scheduler/apps, and threads to partition.h.
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "core/base/slab.h"
+#include "scheduler/engine/offers.h"
 #include "scheduler/engine/tree.h"
 
 namespace bobbin::engine {
 
-class Engine {
+class Engine final : public Ledger {
  public:
-  Engine(const QueueTree& queues, std::unique_ptr<Policy> policy);
+  Engine(const QueueTree& queues, std::unique_ptr<Policy> policy, Instant now,
+         std::uint8_t partition = 0);
 
-  void open_node(NodeId node, std::uint32_t rack, const Resource& capacity);
+  void set_time(Instant now) { now_ = now; }
+  // They must succeed those that made the policy, and outlive their use.
+  void adopt(const Rules& rules);
+
+  void open_node(NodeId node, std::uint32_t rack, const Resource& capacity, LabelId label);
   // It gets nothing new. Its containers stay until they are released.
   void close_node(NodeId node);
 
-  // Set app.id, priority and max_running first.
-  void add_app(App& app, UserId user, QueueId queue) { tree_.add(app, user, queue); }
+  // In asks.cc. Fill in its AppShare first.
+  void add_app(App& app);
   // It must hold no container.
   void remove_app(App& app);
+  void move_app(App& app, QueueId queue, std::int32_t priority);
   void set_stalled(App& app, bool stalled);
   void set_blacklist(App& app, NodeId node, bool refuse);
-  // `total` counts past grants too; see event::SetAsk.
-  void set_ask(App& app, AskId id, const Demand& demand, std::int32_t priority,
-               std::uint64_t total);
+  // `total` counts past grants too; see event::SetAsk. If that leaves nothing outstanding, its
+  // wishes for nodes and racks are forgotten.
+  void set_ask(App& app, AskId id, const Demand& demand, std::int32_t priority, std::uint64_t total,
+               LabelId label);
+  void set_wish(App& app, AskId id, Locality level, const Wish& wish);
   // Forgets all that its AM has said: asks with their counts of grants, blacklist and stall.
   void withdraw(App& app);
+  // As if it had not been granted. Release it afterwards.
+  void want_again(Container& container);
+
+  enum class Resizing : std::uint8_t { kDone, kWaiting, kRefused };
+  Resizing resize(Container& container, const Demand& demand);
+  // For a grant whose ask `grows` a container: makes them one, and returns that.
+  Container& merge(Container& growth);
+  void cancel_growth(Container& container);
 
   // Makes one grant, or returns null if none can be made until something changes.
   Container* grant();
+  // One offer may make several grants. Take them all before any other call.
+  Container* next_granted() { return offers_.next_granted(); }
+  Offers& offers() { return offers_; }
   // Frees its resources and its record.
   void release(Container& container);
 
+  // When review() is next due.
+  [[nodiscard]] Instant next_review() const;
+  // Returns the containers that the policy would preempt. Reservations that it names are dropped.
+  std::vector<Victim> review();
+
   // Null for a stale id.
-  Container* find(ContainerId id) { return containers_.find(id.value); }
+  Container* find(ContainerId id) { return containers_.find(id.value ^ partition_bits_); }
   // Reservations are among them. `visit` may release the one it is given.
   template <class Visit>
   void for_each_container(Visit visit) {
     containers_.for_each(visit);
   }
 
-  // Why its first outstanding ask is not granted.
-  WaitReason why_waiting(const App& app);
-  // Those that the policy would preempt now.
-  std::vector<ContainerId> victims();
-  [[nodiscard]] const NodePool& pool() const { return pool_; }
+  // In waiting.cc. Why its first outstanding ask is not granted, as a reason and in words.
+  std::pair<WaitReason, std::string> why_waiting(const App& app);
+  Resource headroom(const App& app);
+  [[nodiscard]] bool takes_offers() const { return traits_.takes_offers; }
+
+  // The ledger, in ledger.cc.
+  [[nodiscard]] Instant now() const override { return now_; }
+  [[nodiscard]] std::span<const NodeBooks> nodes() const override { return pool_.nodes(); }
+  [[nodiscard]] std::size_t nodes_in_service() const override { return pool_.in_service(); }
+  [[nodiscard]] const Resource& capacity() const override { return pool_.capacity(); }
+  [[nodiscard]] Resource capacity(LabelId label) const override { return pool_.capacity(label); }
+  [[nodiscard]] const Share& queue(QueueId id) const override { return tree_.queue(id); }
+  [[nodiscard]] std::vector<const AppShare*> apps() const override;
+  [[nodiscard]] std::vector<const AskShare*> asks(const AppShare& app) const override;
+  [[nodiscard]] std::vector<const Holding*> holdings(const AppShare& app) const override;
+  [[nodiscard]] const Holding* holding(ContainerId id) const override;
+  void hold_back(const AppShare& app, bool held_back) override;
+  void reorder() override;
 
  private:
+  friend class Offers;
+
   // At most one ask at a time has room set aside across the machine: two could each keep the other
   // from ever fitting.
   struct Hold {
@@ -60,39 +103,66 @@ class Engine {
     Resource amount;
   };
 
-  [[nodiscard]] const Resource* held() const {
-    return hold_.ask != nullptr ? &hold_.amount : nullptr;
-  }
-  std::span<const Part> find_room(const Ask& ask, const Resource* held);
-  bool admit(Ask& ask);
-  Container& add_container(Ask& ask);
-  Container* allocate(Container& container, std::span<const Part> parts);
-  void offer_room(NodeId node);
-  void drop_reference(Shape& shape);
   void cluster_changed();
+  void tell_of_cluster();
+  void catch_up();
+  Shape& add_shape(const Demand& demand);
+  void drop_reference(Shape& shape);
+  Container& add_container(Ask& ask);
+  void remove_container(Container& container);
+  Container* allocate(Container& container, std::span<const Part> parts, Locality locality);
+  void book(Container& container, int sign);
+  void free_room(Container& container);
+  void reshape(Container& container, const Demand& demand);
+
+  // In asks.cc.
+  Ask& add_ask(App& app, std::uint64_t id);
+  void change_ask(Ask& ask, const Demand& demand, std::uint64_t total, LabelId label);
+  void recount(Ask& ask, std::uint64_t total, std::uint64_t granted);
+  void reconsider(Ask& ask);
+
+  // In grants.cc.
+  Container* grant_in_order();
+  bool admit(Ask& ask);
+  Container* allocate(Container& container, std::span<const Part> parts);
+  const Blacklist& refused_by(const Ask& ask, LabelId label, Locality within = Locality::kAnywhere);
+  std::span<const Part> find_room(const Ask& ask, const Resource* held);
+  void offer_room(NodeId node);
 
   // In reservations.cc.
+  // What an ask on nodes with this label must leave free.
+  [[nodiscard]] const Resource* held(LabelId label = {}) const {
+    return hold_.ask != nullptr && hold_.ask->label == label ? &hold_.amount : nullptr;
+  }
   bool reserve(Ask& ask);
+  Container& add_reservation(Ask& ask);
+  void hold(Ask& ask);
   Container* meet_reservations();
   Container* meet(Ask& ask);
   Container* overtake_hold();
   void widen_hold();
   void end_reservation(Ask& ask);
   void drop_reservation(Ask& ask);
+  void drop_reservations(Ask& ask);
 
-  std::unique_ptr<Policy> policy_;
-  const bool reserves_;
+  const std::unique_ptr<Policy> policy_;
+  const Policy::Traits traits_;
+  const std::uint64_t partition_bits_;
+  Instant now_;
   NodePool pool_;
   Tree tree_;
+  Offers offers_;
   Slab<Container> containers_;
   Slab<Shape> shapes_;
   Slab<SpanPart> span_parts_;
   Parking short_of_room_{{}, /*in_line=*/true};  // their class fits somewhere, but they do not
   Parking too_large_;                            // for the nodes in service
   Hold hold_;
-  std::vector<Ask*> node_reservations_;  // oldest first
+  std::vector<Ask*> node_reservations_;  // the engine's own, oldest first
+  Blacklist refused_;                    // the last that refused_by() had to work out
   bool room_grew_ = false;               // in a way that any ask may be able to use
-  bool cluster_changed_ = false;
+  bool must_reorder_ = false;
+  bool cluster_untold_ = false;  // the policy has not heard of its last change
 };
 
 }  // namespace bobbin::engine

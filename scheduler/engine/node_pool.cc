@@ -42,7 +42,7 @@ void NodePool::change(NodeId id, Change change) {
   }
 }
 
-void NodePool::open(NodeId id, std::uint32_t rack, const Resource& capacity) {
+void NodePool::open(NodeId id, std::uint32_t rack, const Resource& capacity, LabelId label) {
   if (id.value >= nodes_.size()) nodes_.resize(id.value + 1);
   if (nodes_.size() > leaves_) {
     leaves_ = std::bit_ceil(nodes_.size());
@@ -59,18 +59,25 @@ void NodePool::open(NodeId id, std::uint32_t rack, const Resource& capacity) {
     node.free = node.capacity - held;
     node.rack = rack;
     node.in_service = true;
+    node.label = label;
+    if (label.value >= by_label_.size()) by_label_.resize(label.value + 1);
+    by_label_[label.value] += node.capacity;
     capacity_ += node.capacity;
+    ++in_service_;
   });
 }
 
 void NodePool::close(NodeId id) {
   change(id, [&](Node& node) {
-    if (std::exchange(node.in_service, false)) capacity_ -= node.capacity;
+    if (!std::exchange(node.in_service, false)) return;
+    by_label_[node.label.value] -= node.capacity;
+    capacity_ -= node.capacity;
+    --in_service_;
   });
 }
 
-void NodePool::set_aside(NodeId id, bool aside) {
-  change(id, [&](Node& node) { node.set_aside = aside; });
+void NodePool::set_reservation(NodeId id, const Holding* reservation) {
+  change(id, [&](Node& node) { node.reservation = reservation; });
 }
 
 void NodePool::take(NodeId id, const Resource& amount) {
@@ -151,16 +158,15 @@ std::span<const Part> NodePool::find(const Demand& demand, SizeClass size, const
   return found_;
 }
 
-// The first node at or after `from` that the class fits, or else leaves_.
-std::size_t NodePool::next_fitting(SizeClass size, std::size_t from) const {
+std::size_t NodePool::next_fitting(SizeMask sizes, std::size_t from) const {
   if (from >= leaves_) return leaves_;
   std::size_t at = leaves_ + from;
-  while ((fits_[at] & bit(size)) == 0) {
+  while ((fits_[at] & sizes) == 0) {
     at >>= std::countr_one(at);  // up, past every right child
     if (at == 0) return leaves_;
     ++at;
   }
-  while (at < leaves_) at = (fits_[2 * at] & bit(size)) != 0 ? 2 * at : 2 * at + 1;
+  while (at < leaves_) at = (fits_[2 * at] & sizes) != 0 ? 2 * at : 2 * at + 1;
   return at - leaves_;
 }
 
@@ -170,8 +176,8 @@ std::optional<NodeId> NodePool::find_one(const Resource& size, SizeClass size_cl
   // Fractions start from the first node, so that they break up few cores.
   const std::size_t start = size.whole_cores() ? cursor_ : 0;
   for (const auto& [from, end] : {std::pair{start, leaves_}, std::pair{std::size_t{0}, start}}) {
-    for (std::size_t i = next_fitting(size_class, from); i < end;
-         i = next_fitting(size_class, i + 1)) {
+    for (std::size_t i = next_fitting(bit(size_class), from); i < end;
+         i = next_fitting(bit(size_class), i + 1)) {
       if (!size.fits_in(nodes_[i].free) || refuses(refused, i)) continue;
       if (size.whole_cores()) cursor_ = i + 1;
       return NodeId{static_cast<std::uint32_t>(i)};
@@ -228,7 +234,7 @@ bool NodePool::fits_given(const Demand& demand, const Blacklist& refused, Room r
 bool NodePool::has_room(const Demand& demand, const Blacklist& refused,
                         const Resource* held) const {
   return fits_beside(demand.reserved, held) && fits_given(demand, refused, [](const Node& node) {
-           return node.set_aside ? Resource{} : node.free;
+           return node.reservation != nullptr ? Resource{} : node.free;
          });
 }
 

@@ -20,21 +20,13 @@ using Blacklist = std::vector<NodeId>;
 
 class NodePool {
  public:
-  struct Node {
-    Resource capacity;
-    Resource free;
-    std::uint32_t rack = 0;
-    std::uint32_t containers = 0;
-    bool in_service = false;
-    bool set_aside = false;  // for one ask's reservation
-
-    [[nodiscard]] bool open() const { return in_service && !set_aside; }
-  };
+  using Node = NodeBooks;
 
   // Adds a node, or returns one to service with whatever it still holds.
-  void open(NodeId id, std::uint32_t rack, const Resource& capacity);
+  void open(NodeId id, std::uint32_t rack, const Resource& capacity, LabelId label);
   void close(NodeId id);
-  void set_aside(NodeId id, bool aside);
+  // Null ends it.
+  void set_reservation(NodeId id, const Holding* reservation);
   void take(NodeId id, const Resource& amount);
   void give_back(NodeId id, const Resource& amount);
 
@@ -44,11 +36,24 @@ class NodePool {
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   // Of the nodes in service.
   [[nodiscard]] const Resource& capacity() const { return capacity_; }
+  [[nodiscard]] Resource capacity(LabelId label) const {
+    return label.value < by_label_.size() ? by_label_[label.value] : Resource{};
+  }
+  [[nodiscard]] std::size_t in_service() const { return in_service_; }
+  // One more than the last label that a node has had.
+  [[nodiscard]] std::size_t labels() const { return by_label_.size(); }
+  [[nodiscard]] bool labelled() const { return labels() > 1; }
   // What the open nodes have free together, for an ask of whole cores or for another.
   [[nodiscard]] Resource free(bool whole_cores, const Blacklist& refused = {}) const;
 
   // The classes that may fit now, leaving `held` free.
   [[nodiscard]] SizeMask fitting(const Resource* held) const;
+  // Those that may fit this node; none unless it is open.
+  [[nodiscard]] SizeMask fitting(NodeId id) const { return fits_[leaves_ + id.value]; }
+  [[nodiscard]] SizeMask spanning() const { return classes_.spanning(); }
+  // The first node at or after `from` that one of these may fit, or else a number past the last.
+  [[nodiscard]] std::size_t next_fitting(SizeMask sizes, std::size_t from) const;
+  [[nodiscard]] bool fits_beside(const Resource& size, const Resource* held) const;
   // Chooses nodes, leaving `held` free. Empty if it does not fit. Valid until the next call.
   std::span<const Part> find(const Demand& demand, SizeClass size, const Blacklist& refused,
                              const Resource* held);
@@ -71,8 +76,6 @@ class NodePool {
   template <class Room>
   bool fits_given(const Demand& demand, const Blacklist& refused, Room room) const;
   [[nodiscard]] Resource free_beside(const Resource& held, bool whole_cores) const;
-  [[nodiscard]] bool fits_beside(const Resource& size, const Resource* held) const;
-  [[nodiscard]] std::size_t next_fitting(SizeClass size, std::size_t from) const;
   std::optional<NodeId> find_one(const Resource& size, SizeClass size_class,
                                  const Blacklist& refused);
   bool find_span(const Resource& size, const Blacklist& refused);
@@ -84,6 +87,8 @@ class NodePool {
   std::vector<SizeMask> fits_ = {0, 0};
   std::size_t leaves_ = 1;
   Resource capacity_;
+  std::vector<Resource> by_label_ = {{}};
+  std::size_t in_service_ = 0;
   Resource free_;
   std::int64_t free_whole_millicores_ = 0;
   std::size_t cursor_ = 0;

@@ -51,6 +51,17 @@ void Order::remove(Node& node) {
   regather_from(node.up_);
 }
 
+Order::Node* Order::next(const Node& node, SizeMask sizes) {
+  for (const Node* at = &node;;) {
+    if (at->right_ != nullptr && (at->right_->below_ & sizes) != 0) {
+      return &first_below(at->right_, sizes);
+    }
+    while (at->up_ != nullptr && at->up_->right_ == at) at = at->up_;
+    if (at->up_ == nullptr || (at->up_->wants_ & sizes) != 0) return at->up_;
+    at = at->up_;
+  }
+}
+
 Order::Node*& Order::link_to(const Node& node) {
   if (node.up_ == nullptr) return root_;
   return node.up_->left_ == &node ? node.up_->left_ : node.up_->right_;

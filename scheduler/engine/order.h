@@ -43,8 +43,12 @@ class Order {
   [[nodiscard]] SizeMask wants() const { return root_ != nullptr ? root_->below_ : 0; }
 
   // The first node that wants one of `sizes`. There must be one.
-  [[nodiscard]] Node& first(SizeMask sizes) const {
-    Node* node = root_;
+  [[nodiscard]] Node& first(SizeMask sizes) const { return first_below(root_, sizes); }
+  // The next such after `node`, or null.
+  [[nodiscard]] static Node* next(const Node& node, SizeMask sizes);
+
+ private:
+  static Node& first_below(Node* node, SizeMask sizes) {
     while (true) {
       if (node->left_ != nullptr && (node->left_->below_ & sizes) != 0) {
         node = node->left_;
@@ -56,7 +60,6 @@ class Order {
     }
   }
 
- private:
   Node*& link_to(const Node& node);
   void rotate_up(Node& node);
   static SizeMask gather(const Node& node);

@@ -1,4 +1,5 @@
-// The engine's records. Only the engine changes them, but for the fields that say otherwise.
+// The engine's records: what a policy sees of each (members.h), and what only the engine needs.
+// Only the engine changes them, but for the fields that say otherwise.
 #pragma once
 
 #include <memory>
@@ -42,14 +43,19 @@ struct Parking : List<Entity> {
   bool in_line = false;
 };
 
-// A queue, user, application or ask. Others point to it, so it never moves.
-struct Entity : Share, Order::Node {
-  Entity() = default;
+// The place in line of a queue, user, application or ask. Others point to it, so it never moves.
+struct Entity : Order::Node {
+  explicit Entity(Share& own) : share(own) {}
   Entity(const Entity&) = delete;
   Entity& operator=(const Entity&) = delete;
 
-  [[nodiscard]] Entity* up() const { return static_cast<Entity*>(const_cast<Share*>(parent)); }
+  void set_parent(Entity& entity) {
+    up = &entity;
+    share.parent = &entity.share;
+  }
 
+  Share& share;
+  Entity* up = nullptr;
   Order children;
   Parking waiters;               // refused by the policy until this one changes
   Parking* parked_in = nullptr;  // while parked, neither it nor any below it is granted
@@ -57,40 +63,40 @@ struct Entity : Share, Order::Node {
   Entity* previous = nullptr;
 };
 
-// One size of an ask. Containers keep it when the ask changes to another.
-struct Shape {
-  Demand demand;
-  std::uint64_t handle = 0;
-  std::uint32_t references = 0;
+template <class Seen>
+struct Member : Seen, Entity {
+  Member() : Entity(static_cast<Share&>(*this)) {}
+};
+
+// A queue, or one user's applications in a queue.
+struct Group : Member<Share> {
+  std::uint32_t apps = 0;  // a user's
 };
 
 struct App;
 struct Container;
 
-struct Ask : Entity {
+struct Ask : Member<AskShare> {
   [[nodiscard]] App& app() const;
-  [[nodiscard]] const Demand& demand() const { return shape->demand; }
-  [[nodiscard]] std::uint64_t outstanding() const { return total > granted ? total - granted : 0; }
 
-  Shape* shape = nullptr;
   SizeClass size = 0;
-  std::uint64_t total = 0;
-  std::uint64_t granted = 0;
-  Container* reservation = nullptr;  // while it has one, it is out of the order
+  Container* reservation = nullptr;  // one that the engine made; it takes the ask out of line
+  // If it asks for what a container is to grow by: that container, and its size afterwards.
+  Container* grows = nullptr;
+  std::unique_ptr<Demand> grown;
 };
 
 // Owned by whoever gives it to the engine.
-struct App : Entity {
-  [[nodiscard]] bool at_own_limit() const { return max_running != 0 && containers >= max_running; }
+struct App : Member<AppShare> {
+  [[nodiscard]] bool out_of_line() const { return held_back || halted(); }
 
-  std::uint32_t max_running = 0;
-  bool stalled = false;
-  Blacklist blacklist;
-  std::vector<std::unique_ptr<Ask>> asks;  // by id + 1, so that kMasterAsk is first
-  List<Container> held;
+  bool held_back = false;
+  std::vector<std::unique_ptr<Ask>> asks;
+  std::vector<Ask*> asks_by_id;  // by id + 1, so that kMasterAsk is first
+  List<Container> held;          // newest first
 };
 
-inline App& Ask::app() const { return *static_cast<App*>(up()); }
+inline App& Ask::app() const { return *static_cast<App*>(up); }
 
 // One node's part of a container that spans several.
 struct SpanPart {
@@ -99,7 +105,15 @@ struct SpanPart {
   SpanPart* next = nullptr;
 };
 
-struct Container {
+// A ContainerId is a slab's handle, with its partition's number in the top bits of the index.
+inline constexpr int kPartitionShift = 24;
+constexpr std::uint8_t partition_of(ContainerId id) {
+  return static_cast<std::uint8_t>(id.value >> kPartitionShift);
+}
+
+struct Container : Holding {
+  [[nodiscard]] Ask& asker() const { return *static_cast<Ask*>(const_cast<AskShare*>(ask)); }
+
   // Calls visit(NodeId, const Resource&) for each node that it has a part on.
   template <class Visit>
   void for_each_part(Visit visit) const {
@@ -109,20 +123,29 @@ struct Container {
     }
   }
 
-  ContainerId id;
-  Ask* ask = nullptr;
-  Shape* shape = nullptr;
   SpanPart* span = nullptr;  // null if it lies on one node
   Container* next = nullptr;
   Container* previous = nullptr;
-  std::uint64_t granted = 0;
-  NodeId node;  // the first
+  Ask* growth = nullptr;  // while it waits to grow
 
-  // From ALLOCATED on, these belong to the applications manager.
+  // From ALLOCATED on, these belong to the applications manager, as does `dying`.
   ContainerState state = ContainerState::kNew;
   EndReason reason = EndReason::kExited;
   bool watched = false;  // it makes its nodes owe reports
   Instant expires = kNever;
+  Instant doom = kNever;  // of which its AM was last warned
 };
+
+// A policy is handed only the engine's own records, as constants. These give them back.
+inline Ask& record_of(const AskShare& ask) { return static_cast<Ask&>(const_cast<AskShare&>(ask)); }
+inline App& record_of(const AppShare& app) { return static_cast<App&>(const_cast<AppShare&>(app)); }
+inline Container& record_of(const Holding& holding) {
+  return static_cast<Container&>(const_cast<Holding&>(holding));
+}
+inline Entity& entity_of(const Share& share) {
+  if (share.level == Level::kAsk) return record_of(static_cast<const AskShare&>(share));
+  if (share.level == Level::kApp) return record_of(static_cast<const AppShare&>(share));
+  return static_cast<Group&>(const_cast<Share&>(share));
+}
 
 }  // namespace bobbin::engine

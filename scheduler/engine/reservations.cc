@@ -2,7 +2,7 @@
 // and a later one does, room is set aside for the first until it is met or no longer wanted.
 //
 // An ask that may span nodes holds back an amount of the whole machine, and others may have the
-// rest. Any other ask blocks one node, as in YARN.
+// rest. Any other ask blocks one node, as in YARN; a policy that takes offers does that itself.
 #include <algorithm>
 
 #include "scheduler/engine/engine.h"
@@ -17,7 +17,7 @@ constexpr std::size_t kNodesPerReservation = 20;
 
 // Returns whether it took the ask out of line, with a reservation or because it can use none.
 bool Engine::reserve(Ask& ask) {
-  const Blacklist& refused = ask.app().blacklist;
+  const Blacklist& refused = refused_by(ask, ask.label);
   const std::size_t most = (pool_.nodes().size() + kNodesPerReservation - 1) / kNodesPerReservation;
   // A hold cannot leave others just the nodes that it refuses, so an ask with a blacklist blocks a
   // node if one will do.
@@ -32,18 +32,30 @@ bool Engine::reserve(Ask& ask) {
   if (!node && !ask.demand().may_span) return false;
   if (!admit(ask)) return true;
 
+  if (!node) {
+    hold(ask);
+    return true;
+  }
+  ask.reservation = &add_reservation(ask);
+  ask.reservation->node = *node;
+  pool_.set_reservation(*node, ask.reservation);
+  node_reservations_.push_back(&ask);
+  tree_.refresh(ask);
+  return true;
+}
+
+Container& Engine::add_reservation(Ask& ask) {
   Container& reservation = add_container(ask);
   kContainerLife.step(reservation.state, ContainerEvent::kReserve);
-  ask.reservation = &reservation;
+  reservation.is_reservation = true;
+  return reservation;
+}
+
+void Engine::hold(Ask& ask) {
+  ask.reservation = &add_reservation(ask);
+  hold_ = {.ask = &ask};
+  widen_hold();
   tree_.refresh(ask);
-  if (node) {
-    reservation.node = *node;
-    pool_.set_aside(*node, true);
-    node_reservations_.push_back(&ask);
-  } else {
-    hold_ = {.ask = &ask};
-  }
-  return true;
 }
 
 Container* Engine::meet_reservations() {
@@ -62,7 +74,7 @@ Container* Engine::meet_reservations() {
 // Grants the ask if it now fits, where it reserved or anywhere else. Drops a reservation that could
 // not be used, so that it blocks nobody.
 Container* Engine::meet(Ask& ask) {
-  if (ask.app().stalled || ask.app().at_own_limit() || !admit(ask)) {
+  if (ask.app().out_of_line() || !admit(ask)) {
     drop_reservation(ask);
     return nullptr;
   }
@@ -82,7 +94,7 @@ Container* Engine::meet(Ask& ask) {
 // too. If cores then turn out short, they are held as well, so the wait still ends.
 void Engine::widen_hold() {
   const Resource& size = hold_.ask->demand().reserved;
-  const Resource room = pool_.free(size.whole_cores(), hold_.ask->app().blacklist);
+  const Resource room = pool_.free(size.whole_cores(), refused_by(*hold_.ask, hold_.ask->label));
   // Room on the nodes that it refuses is of no use to it, and must not pass for the held amount.
   const Resource useless = pool_.free(size.whole_cores()) - room;
   for (std::size_t kind = 0; kind < Resource::kKinds; ++kind) {
@@ -94,7 +106,7 @@ void Engine::widen_hold() {
 Container* Engine::overtake_hold() {
   Ask& head = tree_.first(kAllSizes);
   if (!policy_->may_overtake(head.app(), hold_.ask->app())) return nullptr;
-  if (policy_->admit(head, head.demand(), pool_.capacity())) return nullptr;
+  if (policy_->admit(head)) return nullptr;
   const auto parts = find_room(head, nullptr);
   return parts.empty() ? nullptr : allocate(add_container(head), parts);
 }
@@ -103,19 +115,26 @@ void Engine::end_reservation(Ask& ask) {
   if (&ask == hold_.ask) {
     hold_ = {};
   } else {
-    pool_.set_aside(ask.reservation->node, false);
+    pool_.set_reservation(ask.reservation->node, nullptr);
     std::erase(node_reservations_, &ask);
   }
   ask.reservation = nullptr;
   room_grew_ = true;
+  offers_.stir();
 }
 
 void Engine::drop_reservation(Ask& ask) {
   if (ask.reservation == nullptr) return;
-  const ContainerId id = ask.reservation->id;
+  Container& reservation = *ask.reservation;
   end_reservation(ask);
-  containers_.remove(id.value);
+  remove_container(reservation);
   tree_.refresh(ask);
+}
+
+// The policy's too.
+void Engine::drop_reservations(Ask& ask) {
+  drop_reservation(ask);
+  while (!ask.reservations.empty()) offers_.unreserve(*ask.reservations.back());
 }
 
 }  // namespace bobbin::engine

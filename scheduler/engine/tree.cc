@@ -1,69 +1,68 @@
 #include "scheduler/engine/tree.h"
 
 namespace bobbin::engine {
-namespace {
 
-SizeMask wanted_by(const Entity& entity) {
-  if (entity.parked_in != nullptr && !entity.parked_in->in_line) return 0;
-  if (entity.level == Level::kAsk) {
-    const auto& ask = static_cast<const Ask&>(entity);
-    if (ask.outstanding() == 0 || ask.reservation != nullptr) return 0;
-    return ask.parked_in != nullptr ? SizeClasses::kNoRoom : bit(ask.size);
-  }
-  if (entity.level == Level::kApp) {
-    const auto& app = static_cast<const App&>(entity);
-    if (app.stalled || app.at_own_limit()) return 0;
-  }
-  return entity.children.wants();
+Tree::Tree(const QueueTree& queues, const Policy& policy, const Resource& cluster, SizeMask eager)
+    : policy_(policy), traits_(policy.traits()), cluster_(cluster), eager_(eager) {
+  adopt(queues);
 }
 
-}  // namespace
-
-Tree::Tree(const QueueTree& queues, const Policy& policy, const Resource& cluster)
-    : policy_(policy), traits_(policy.traits()), cluster_(cluster) {
-  for (const QueueTree::Queue& queue : queues.queues()) {
-    Entity& entity = queues_.emplace_back();
-    entity.id = queues_.size() - 1;
-    entity.weight = queue.weight;
-    if (entity.id != 0) entity.parent = &queues_[queue.parent.value];
+void Tree::adopt(const QueueTree& queues) {
+  for (std::uint32_t id = 0; id < queues.queues().size(); ++id) {
+    const QueueTree::Queue& queue = queues[{id}];
+    Group& group = id < queues_.size() ? queues_[id] : queues_.emplace_back();
+    group.id = id;
+    group.weight = queue.weight;
+    if (id != 0) group.set_parent(queues_[queue.parent.value]);
   }
 }
 
-void Tree::add(App& app, UserId user, QueueId queue) {
-  Entity* parent = &queues_[traits_.queues ? queue.value : 0];
+void Tree::add(App& app) {
+  Group* parent = &queues_[traits_.queues ? app.queue.value : 0];
   app.level = Level::kApp;
   app.served = ++turn_;
   if (traits_.users) {
-    User& group = users_[{parent->id, user.value}];
+    Group& group = users_[{parent->id, app.user.value}];
     if (group.apps++ == 0) {
       group.level = Level::kUser;
-      group.id = user.value;
-      group.parent = parent;
+      group.id = app.user.value;
+      group.set_parent(*parent);
       group.served = turn_;
     }
     parent = &group;
   }
-  app.parent = parent;
+  app.set_parent(*parent);
   apps_.emplace(app.id, &app);
-  wake_waiters_from(parent);
 }
 
 void Tree::remove(App& app) {
-  wake_waiters_from(&app);
+  touch(app);
   unpark(app);
   BOBBIN_CHECK(app.containers == 0 && app.wants() == 0);
   apps_.erase(app.id);
   if (!traits_.users) return;
-  auto& group = static_cast<User&>(*app.up());
+  auto& group = static_cast<Group&>(*app.up);
   if (--group.apps > 0) return;
   unpark(group);
   users_.erase({group.parent->id, group.id});
 }
 
+SizeMask Tree::wanted_by(const Entity& entity) const {
+  if (entity.parked_in != nullptr && !entity.parked_in->in_line) return 0;
+  if (entity.share.level == Level::kAsk) {
+    const auto& ask = static_cast<const Ask&>(entity);
+    if (ask.outstanding() == 0 || ask.reservation != nullptr) return 0;
+    if (ask.parked_in != nullptr) return SizeClasses::kNoRoom;
+    return bit(ask.size) | (eager_ != 0 && policy_.eager(ask) ? eager_ : 0);
+  }
+  if (entity.share.level == Level::kApp && static_cast<const App&>(entity).out_of_line()) return 0;
+  return entity.children.wants();
+}
+
 void Tree::seat(Entity& entity) {
-  Order& siblings = entity.up()->children;
+  Order& siblings = entity.up->children;
   if (const SizeMask wants = wanted_by(entity); wants != 0) {
-    siblings.place(entity, wants, policy_.key(entity, cluster_), entity.id);
+    siblings.place(entity, wants, policy_.key(entity.share, cluster_), entity.share.id);
   } else {
     siblings.remove(entity);
   }
@@ -71,9 +70,16 @@ void Tree::seat(Entity& entity) {
 
 void Tree::refresh(Entity& entity) {
   // Only its own key can have changed. Above it, only the sizes that are wanted can.
-  for (Entity* at = &entity; at->parent != nullptr; at = at->up()) {
+  for (Entity* at = &entity; at->up != nullptr; at = at->up) {
     seat(*at);
-    if (wanted_by(*at->up()) == at->up()->wants()) break;
+    if (wanted_by(*at->up) == at->up->wants()) break;
+  }
+}
+
+void Tree::touch(Entity& entity) {
+  for (Entity* at = &entity; at != nullptr; at = at->up) {
+    if (at->up != nullptr) seat(*at);
+    unpark_all(at->waiters);
   }
 }
 
@@ -82,30 +88,26 @@ void Tree::reorder() {
     unpark_all(entity.waiters);
     refresh(entity);
   };
-  for_each_ask(renew);
-  for (const auto& [id, app] : apps_) renew(*app);
+  for (const auto& [id, app] : apps_) {
+    for (const auto& ask : app->asks) renew(*ask);
+    renew(*app);
+  }
   for (auto& [id, user] : users_) renew(user);
-  for (Entity& queue : queues_) renew(queue);
+  for (Group& queue : queues_) renew(queue);
 }
 
-std::uint64_t Tree::charge(Ask& ask, const Resource& amount) {
+void Tree::charge(Ask& ask, const Resource& amount, int sign) {
+  const Resource change = sign > 0 ? amount : Resource{} - amount;
+  for (Entity* at = &ask; at != nullptr; at = at->up) {
+    at->share.charged += change;
+    at->share.containers += static_cast<std::uint32_t>(sign);
+  }
+}
+
+std::uint64_t Tree::serve(Ask& ask) {
   ++turn_;
-  for (Entity* at = &ask; at != nullptr; at = at->up()) {
-    at->charged += amount;
-    ++at->containers;
-    at->served = turn_;
-    if (at->parent != nullptr) seat(*at);
-  }
+  for (Entity* at = &ask; at != nullptr; at = at->up) at->share.served = turn_;
   return turn_;
-}
-
-void Tree::refund(Ask& ask, const Resource& amount) {
-  for (Entity* at = &ask; at != nullptr; at = at->up()) {
-    at->charged -= amount;
-    --at->containers;
-    if (at->parent != nullptr) seat(*at);
-    unpark_all(at->waiters);
-  }
 }
 
 void Tree::park(Entity& entity, Parking& list) {
@@ -125,13 +127,9 @@ void Tree::unpark_all(Parking& list) {
   while (list.front() != nullptr) unpark(*list.front());
 }
 
-void Tree::wake_waiters_from(Entity* entity) {
-  for (; entity != nullptr; entity = entity->up()) unpark_all(entity->waiters);
-}
-
 Ask& Tree::first(SizeMask sizes) const {
   auto* at = &static_cast<Entity&>(queues_[0].children.first(sizes));
-  while (at->level != Level::kAsk) at = &static_cast<Entity&>(at->children.first(sizes));
+  while (at->share.level != Level::kAsk) at = &static_cast<Entity&>(at->children.first(sizes));
   return static_cast<Ask&>(*at);
 }
 

@@ -11,21 +11,28 @@ namespace bobbin::engine {
 
 class Tree {
  public:
-  // All three must outlive it. Call reorder() when `cluster` has changed.
-  Tree(const QueueTree& queues, const Policy& policy, const Resource& cluster);
+  // `policy` and `cluster` must outlive it. Call reorder() when `cluster` has changed. An eager ask
+  // wants the class `eager` as well as its own.
+  Tree(const QueueTree& queues, const Policy& policy, const Resource& cluster, SizeMask eager);
+  // Takes the weights and the new queues of a later tree. Call reorder() afterwards.
+  void adopt(const QueueTree& queues);
 
-  void add(App& app, UserId user, QueueId queue);
+  // Under its own queue and user.
+  void add(App& app);
   // It must hold nothing, and want nothing.
   void remove(App& app);
 
-  // Brings `entity` and its ancestors to their right places after any change to it.
+  // Brings `entity` to its right place after a change that leaves its ancestors' keys as they are.
   void refresh(Entity& entity);
-  // The same for everyone, and lets the policy reconsider all that it refused.
+  // The same after any change, and lets the policy reconsider what it refused on their account.
+  void touch(Entity& entity);
+  // The same for everyone.
   void reorder();
 
-  // These refresh. charge() returns a number that grows with every grant.
-  std::uint64_t charge(Ask& ask, const Resource& amount);
-  void refund(Ask& ask, const Resource& amount);
+  // Adds (+1) or takes away (-1) one container. touch() the ask afterwards.
+  static void charge(Ask& ask, const Resource& amount, int sign);
+  // Marks the ask and its ancestors as served. Returns a number that grows with every call.
+  std::uint64_t serve(Ask& ask);
 
   // Moves `entity` into `list`.
   void park(Entity& entity, Parking& list);
@@ -36,28 +43,19 @@ class Tree {
   // The first ask in line whose class is among `sizes`. There must be one.
   [[nodiscard]] Ask& first(SizeMask sizes) const;
 
-  template <class Visit>
-  void for_each_ask(Visit visit) const {
-    for (const auto& [id, app] : apps_) {
-      for (const auto& ask : app->asks) {
-        if (ask) visit(*ask);
-      }
-    }
-  }
+  [[nodiscard]] const Share& queue(QueueId id) const { return queues_[id.value]; }
+  [[nodiscard]] const std::map<std::uint64_t, App*>& apps() const { return apps_; }
 
  private:
-  struct User : Entity {
-    std::uint32_t apps = 0;
-  };
-
+  [[nodiscard]] SizeMask wanted_by(const Entity& entity) const;
   void seat(Entity& entity);
-  void wake_waiters_from(Entity* entity);
 
   const Policy& policy_;
   const Policy::Traits traits_;
   const Resource& cluster_;
-  std::deque<Entity> queues_;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, User> users_;  // by queue and user
+  const SizeMask eager_;
+  std::deque<Group> queues_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Group> users_;  // by queue and user
   std::map<std::uint64_t, App*> apps_;
   std::uint64_t turn_ = 0;
 };

@@ -28,6 +28,16 @@ struct Share {
   Resource charged;               // for those containers, under any label; not for reservations
 };
 
+// Why the engine is telling a policy of an application's containers and asks, if not because one
+// has been granted, released or asked for.
+enum class Change : std::uint8_t {
+  kNone,
+  kEnd,  // from the moment that it begins to wind down
+  kMove,
+  kPriority,
+  kAskSize,
+};
+
 struct AppShare : Share {
   // Whether it may be granted nothing, whatever the policy says.
   [[nodiscard]] bool halted() const { return stalled || at_own_limit(); }
@@ -38,6 +48,7 @@ struct AppShare : Share {
   QueueId queue;
   Instant submitted;
   std::uint32_t max_running = 0;
+  Change change = Change::kNone;
   bool stalled = false;
   bool managed = false;           // its AM runs in a container
   bool has_master = false;        // it holds that container now

@@ -8,12 +8,21 @@
 // about the node only through the functions here, or else calls depends_on_node().
 #pragma once
 
+#include <optional>
+
 #include "scheduler/policy/members.h"
 
 namespace bobbin {
 
 // What an ask wishes of the offered node. An ask that does not mind where has the defaults.
 struct Wishes {
+  // What a grant here would be, or nothing if the ask forbids one.
+  [[nodiscard]] std::optional<Locality> met() const {
+    if (node) return Locality::kNode;
+    if (rack ? !rack_will_do : !anywhere_will_do) return std::nullopt;
+    return rack ? Locality::kRack : Locality::kAnywhere;
+  }
+
   bool node = false;
   bool rack = false;
   bool rack_will_do = true;      // another node of a wished rack
@@ -44,7 +53,7 @@ class Offer {
   [[nodiscard]] virtual bool fits(const AskShare& ask) = 0;
   virtual void depends_on_node() = 0;
 
-  // It must fit. If the node is reserved, it must be for this ask, and that reservation ends.
+  // It must fit. If the node is reserved for this ask, that reservation ends.
   virtual void grant(const AskShare& ask, Locality locality) = 0;
   // Reserves the node, which must be open. For an ask that may span, the engine instead sets room
   // aside across the machine and grants it when Policy::admit allows; that is charged to nobody,

@@ -1,20 +1,12 @@
 #include "scheduler/policy/policy.h"
 
-#include <optional>
-
 namespace bobbin {
 namespace {
-
-std::optional<Locality> locality_for(const Wishes& wishes) {
-  if (wishes.node) return Locality::kNode;
-  if (wishes.rack) return wishes.rack_will_do ? std::optional(Locality::kRack) : std::nullopt;
-  return wishes.anywhere_will_do ? std::optional(Locality::kAnywhere) : std::nullopt;
-}
 
 bool grant_below(const Policy& policy, Offer& offer, const Share& share) {
   if (share.level == Level::kAsk) {
     const auto& ask = static_cast<const AskShare&>(share);
-    const auto locality = locality_for(offer.wishes(ask));
+    const auto locality = offer.wishes(ask).met();
     if (!locality || offer.blacklisted(ask.app()) || policy.admit(ask) || !offer.fits(ask)) {
       return false;
     }

@@ -106,6 +106,10 @@ class Rules : public std::enable_shared_from_this<Rules> {
   // The priority that it gets when it asks for `priority`, or why it may not change.
   [[nodiscard]] virtual Result<std::int32_t> prioritize(const Person& owner, QueueId queue,
                                                         std::int32_t priority) const;
+  // Whether applications' priorities play a part in the order of `leaf`.
+  [[nodiscard]] virtual bool heeds_priority(QueueId /*leaf*/) const {
+    return common_.policy == "share";
+  }
   // Whether `user` may move or change others' applications in `queue`; with the root, also reload
   // the rules and drain nodes. A door lets the server's own user do all that without asking.
   [[nodiscard]] virtual bool administers(const Person& /*user*/, QueueId /*queue*/) const {

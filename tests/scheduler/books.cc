@@ -61,7 +61,13 @@ void Books::record(const Notice& notice) {
             app.charged = surveyed.charged;
           },
           [&](const notice::NodeSurveyed& node) { nodes[node.node].reserved = node.reserved; },
+          [&](const notice::ContainerDoomed& doomed) {
+            containers.at(doomed.container).doomed = true;
+          },
+          [&](const notice::Headroom& headroom) { apps[headroom.app].headroom = headroom.amount; },
           [](const notice::SurveyDone&) {},
+          [](const notice::ErrandDone&) {},
+          [](const notice::NodeOffered&) {},
           [&](const auto& other) { on(other); },
       },
       notice.what);
@@ -114,11 +120,25 @@ void Books::on(const notice::LaunchContainer& launch) {
   EXPECT_TRUE(container.parts.size() == 1 || container.demand.may_span);
 }
 
+void Books::on(const notice::ContainerResized& resized) {
+  Container& container = containers.at(resized.container);
+  container.resize_refused = resized.refused;
+  if (resized.refused) return;
+  container.demand.reserved = resized.reserved;
+  container.limit = resized.limit;
+  for (notice::LaunchPart& part : container.parts) {
+    Node& node = nodes[part.node];
+    node.running += resized.reserved - std::exchange(part.reserved, resized.reserved);
+    EXPECT_TRUE(node.running.fits_in(node.capacity)) << "node " << part.node.value << " overfilled";
+  }
+}
+
 void Books::on(const notice::ContainerEnded& end) {
   const Container& container = containers.at(end.container);
   EXPECT_TRUE(container.app == end.app && container.ask == end.ask);
   for (const notice::LaunchPart& part : container.parts) nodes[part.node].running -= part.reserved;
   --apps[end.app].containers;
+  if (end.wanted_again) --apps[end.app].asks.at(end.ask).granted;
   ended[end.container] = end.reason;
   containers.erase(end.container);
 }

@@ -28,6 +28,7 @@ class Books {
     std::set<NodeId> blacklist;
     WaitReason waiting = WaitReason::kNone;  // at the last survey, as is `charged`
     Resource charged;
+    Resource headroom;
   };
   struct Node {
     NodeState state = NodeState::kNew;
@@ -44,6 +45,8 @@ class Books {
     std::vector<notice::LaunchPart> parts;
     Limit limit;
     bool stopping = false;
+    bool doomed = false;
+    bool resize_refused = false;
 
     [[nodiscard]] bool launched() const { return !parts.empty(); }
   };
@@ -61,6 +64,7 @@ class Books {
  private:
   void on(const notice::ContainerGranted& granted);
   void on(const notice::LaunchContainer& launch);
+  void on(const notice::ContainerResized& resized);
   void on(const notice::ContainerEnded& end);
   void on(const notice::AttemptChanged& changed);
 

@@ -15,6 +15,9 @@ class CappedPolicy final : public Policy {
     std::uint64_t admissions = 0;
   };
 
+  static constexpr std::chrono::seconds kReview{1};
+  static constexpr std::chrono::seconds kWarning{3};
+
   explicit CappedPolicy(std::int64_t cores, Calls* calls = nullptr)
       : cap_(cores * kMilli), calls_(calls) {}
 
@@ -25,27 +28,36 @@ class CappedPolicy final : public Policy {
     return SharePolicy().key(share, cluster);
   }
 
-  [[nodiscard]] Refusal admit(const Share& ask, const Demand& demand,
-                              const Resource& /*cluster*/) const override {
+  [[nodiscard]] Refusal admit(const AskShare& ask) const override {
     if (calls_ != nullptr) ++calls_->admissions;
     const Share* queue = ask.parent->parent;
     const std::int64_t held = queue->charged.millicores();
     if (held >= cap_) return {.who = queue, .until = queue};
-    if (held + demand.charged.millicores() > cap_) return {.who = &ask, .until = queue};
+    if (held + ask.demand().charged.millicores() > cap_) return {.who = &ask, .until = queue};
     return {};
   }
 
-  // The newest container of another queue, for the first ask whose queue holds nothing.
-  [[nodiscard]] std::vector<ContainerId> victims(std::span<const Holding> held,
-                                                 std::span<const Want> wanted,
-                                                 const Resource& /*cluster*/) const override {
-    const bool starved = std::ranges::any_of(
-        wanted, [](const Want& want) { return want.ask->parent->parent->containers == 0; });
-    if (!starved || held.empty()) return {};
-    return {std::ranges::max(held, {}, &Holding::granted).container};
+  [[nodiscard]] Instant next_review() const override { return reviewed_ + kReview; }
+
+  // The newest container of all, for as long as a queue that holds nothing wants something.
+  [[nodiscard]] std::vector<Victim> victims() override {
+    reviewed_ = ledger().now();
+    bool starved = false;
+    const Holding* newest = nullptr;
+    for (const AppShare* app : ledger().apps()) {
+      starved = starved || (app->parent->containers == 0 && app->wanted != Resource{});
+      for (const Holding* held : ledger().holdings(*app)) {
+        if (newest == nullptr || held->granted > newest->granted) newest = held;
+      }
+    }
+    if (!starved || newest == nullptr) return {};
+    if (victim_.container != newest->id) victim_ = {newest->id, reviewed_ + kWarning};
+    return {victim_};
   }
 
  private:
+  Instant reviewed_;
+  Victim victim_;
   std::int64_t cap_;
   Calls* calls_;
 };

@@ -165,12 +165,15 @@ TEST(Admission, the_policys_victims_are_preempted) {
   cluster.ask(hog, kOneCore, 2);
   const auto held = cluster.held_by(hog);
   for (const ContainerId container : held) cluster.start(container);
-  cluster.tell(event::Preempt{});
+  cluster.advance(10 * CappedPolicy::kReview);
   EXPECT_FALSE(cluster.containers[held[1]].stopping) << "nobody is starved yet";
 
   const AppId starved = cluster.submit({.queue = queues.b});
   cluster.ask(starved, kOneCore, 1);
-  cluster.tell(event::Preempt{});
+  cluster.advance(CappedPolicy::kWarning);
+  EXPECT_TRUE(cluster.containers[held[1]].doomed);
+  EXPECT_FALSE(cluster.containers[held[1]].stopping) << "its AM is warned first";
+  cluster.advance(CappedPolicy::kReview);
   EXPECT_FALSE(cluster.containers[held[0]].stopping);
   EXPECT_TRUE(cluster.containers[held[1]].stopping);
   cluster.finish(held[1]);

@@ -137,7 +137,7 @@ class Simulation : public Cluster {
       case 2:
         return tell(event::MasterLost{app});
       case 3:
-        return tell(event::Preempt{});
+        return tell(event::Tick{});
       case 4:
       case 5:
       case 6:

@@ -71,7 +71,7 @@ void Job::flush(bool may_spin) {
     lose_master("its AM broke the protocol: " + sent.error().what);
   } else if (link_->stalled() != stalled_) {
     stalled_ = !stalled_;
-    port_.post(event::SetStalled{info_.id, stalled_});
+    scheduler_.post(event::SetStalled{info_.id, stalled_});
   }
 }
 
@@ -86,8 +86,8 @@ Status Job::handle(const am::Ask& ask) {
   Wanted& wanted = asks_[ask.id];
   if (possible) {
     count(wanted, ask.total, wanted.granted);
-    port_.post(event::SetAsk{info_.id, ask.id, ask.priority, ask.total,
-                             demand_for(request, machine_.capacity())});
+    scheduler_.post(event::SetAsk{info_.id, ask.id, ask.priority, ask.total,
+                                  demand_for(request, machine_.capacity())});
   } else {
     while (draw(wanted)) {
     }
@@ -135,19 +135,19 @@ Status Job::handle(am::Start& start) {
   if (seen_.insert(start.launch.task)) {
     this->start(start.container, held, std::move(start.launch), /*drawn=*/false);
   } else {
-    port_.post(event::ReleaseContainer{info_.id, start.container});
+    scheduler_.post(event::ReleaseContainer{info_.id, start.container});
   }
   return {};
 }
 
 void Job::start(ContainerId id, Held& held, Launch launch, bool drawn) {
   held.launch = std::move(launch);
-  port_.post(event::StartContainer{info_.id, id});
+  scheduler_.post(event::StartContainer{info_.id, id});
   send(am::Started{id, held.ask, held.launch.task, drawn});
 }
 
 Status Job::handle(const am::Release& release) {
-  port_.post(event::ReleaseContainer{info_.id, release.container});
+  scheduler_.post(event::ReleaseContainer{info_.id, release.container});
   return {};
 }
 
@@ -170,7 +170,7 @@ Status Job::handle(const am::Signal& signal) {
 }
 
 Status Job::handle(const am::Blacklist& blacklist) {
-  port_.post(event::SetBlacklist{info_.id, blacklist.node, blacklist.refuse});
+  scheduler_.post(event::SetBlacklist{info_.id, blacklist.node, blacklist.refuse});
   return {};
 }
 
@@ -183,16 +183,16 @@ Status Job::handle(const am::Finish& finish) {
   const JobState outcome = finish.outcome == am::Outcome::kSucceeded   ? JobState::kSucceeded
                            : finish.outcome == am::Outcome::kCancelled ? JobState::kCancelled
                                                                        : JobState::kFailed;
-  if (begin_ending(outcome, {})) port_.post(event::FinishApp{info_.id});
+  if (begin_ending(outcome, {})) scheduler_.post(event::FinishApp{info_.id});
   return {};
 }
 
 void Job::cancel(const std::string& why) {
-  if (begin_ending(JobState::kCancelled, why)) port_.post(event::KillApp{info_.id});
+  if (begin_ending(JobState::kCancelled, why)) scheduler_.post(event::KillApp{info_.id});
 }
 
 void Job::lose_master(const std::string& why) {
-  if (begin_ending(JobState::kFailed, why)) port_.post(event::MasterLost{info_.id});
+  if (begin_ending(JobState::kFailed, why)) scheduler_.post(event::MasterLost{info_.id});
 }
 
 // The first cause stands. `why` is empty if the AM itself is the cause.
@@ -218,7 +218,7 @@ void Job::on(const notice::ContainerGranted& granted) {
   if (auto launch = draw(wanted)) {
     start(granted.container, held, std::move(*launch), /*drawn=*/true);
   } else {
-    port_.post(event::AcquireContainer{info_.id, granted.container});
+    scheduler_.post(event::AcquireContainer{info_.id, granted.container});
     send(am::Granted{granted.container, granted.ask, granted.node});
   }
 }

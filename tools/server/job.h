@@ -16,8 +16,9 @@ namespace bobbin {
 
 class Job {
  public:
-  Job(control::JobInfo info, std::unique_ptr<MasterLink> link, Port& port, Machine& machine)
-      : info_(std::move(info)), link_(std::move(link)), port_(port), machine_(machine) {}
+  Job(control::JobInfo info, std::unique_ptr<MasterLink> link, Scheduler& scheduler,
+      Machine& machine)
+      : info_(std::move(info)), link_(std::move(link)), scheduler_(scheduler), machine_(machine) {}
 
   // Handles the AM's messages. Returns whether there were any.
   bool read();
@@ -79,7 +80,7 @@ class Job {
   control::JobInfo info_;
   const Instant submitted_ = now();
   std::unique_ptr<MasterLink> link_;
-  Port& port_;
+  Scheduler& scheduler_;
   Machine& machine_;
   std::unordered_map<ContainerId, Held> held_;
   std::unordered_map<AskId, Wanted> asks_;

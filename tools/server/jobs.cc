@@ -27,7 +27,8 @@ Status check(const JobContext& context) {
 Status Jobs::submit(control::Submit submit, UserId user, MessageSocket& socket) {
   std::vector<Fd> streams = BOBBIN_TRY(socket.take_fds(submit.context.own_streams ? 3 : 0));
   BOBBIN_TRY(check(submit.context));
-  const QueueId queue = BOBBIN_TRY(queues_.find_leaf(submit.queue));
+  const Applicant applicant{{user}, submit.queue, submit.name, submit.priority};
+  const Placement placement = BOBBIN_TRY(scheduler_.place(applicant));
   std::vector<Fd> memory;
   memory.push_back(BOBBIN_TRY(Channel::create_memory()));
   Fd doorbell(::fcntl(socket.fd(), F_DUPFD_CLOEXEC, 0));
@@ -45,15 +46,16 @@ Status Jobs::submit(control::Submit submit, UserId user, MessageSocket& socket) 
   if (socket.unsent() > 0) return Error{"the client does not read its answers"};
 
   submit.name.resize(std::min(submit.name.size(), kMaxNameBytes));
-  control::JobInfo info{id, std::move(submit.name), queues_[queue].path, user, submit.priority};
+  control::JobInfo info{id, std::move(submit.name), placement.rules->queues()[placement.queue].path,
+                        user, placement.priority};
   Entry& entry = live_[id];
   entry.id = id;
-  entry.job = std::make_unique<Job>(std::move(info), std::move(link), port_, machine_);
+  entry.job = std::make_unique<Job>(std::move(info), std::move(link), scheduler_, machine_);
   ++running_;
   attend(entry);
   machine_.managers().add_job(id, std::move(submit.context), std::move(streams), output_dir);
-  port_.post(event::SubmitApp{id, user, queue, submit.priority, submit.max_running});
-  port_.post(event::RegisterMaster{id});
+  scheduler_.submit(applicant, placement, {.app = id, .max_running = submit.max_running});
+  scheduler_.post(event::RegisterMaster{id});
   return {};
 }
 

@@ -7,7 +7,6 @@
 #include <unordered_map>
 
 #include "core/channel/socket.h"
-#include "scheduler/policy/queue_tree.h"
 #include "tools/server/job.h"
 #include "tools/server/job_files.h"
 
@@ -18,13 +17,8 @@ class Jobs {
   // Ended jobs that `bobbin status` can still show. Each takes a few hundred bytes.
   static constexpr std::size_t kRemembered = 1000;
 
-  Jobs(EventLoop& loop, Port& port, Machine& machine, const QueueTree& queues,
-       Duration stall_timeout)
-      : loop_(loop),
-        port_(port),
-        machine_(machine),
-        queues_(queues),
-        stall_timeout_(stall_timeout) {}
+  Jobs(EventLoop& loop, Scheduler& scheduler, Machine& machine, Duration stall_timeout)
+      : loop_(loop), scheduler_(scheduler), machine_(machine), stall_timeout_(stall_timeout) {}
   Status open(const std::string& home) { return files_.open(home); }
 
   // On success it has answered Accepted and taken `socket` over.
@@ -69,9 +63,8 @@ class Jobs {
   bool retire_if_over(Entry& entry);
 
   EventLoop& loop_;
-  Port& port_;
+  Scheduler& scheduler_;
   Machine& machine_;
-  const QueueTree& queues_;
   Duration stall_timeout_;
   JobFiles files_;
   std::unordered_map<AppId, Entry> live_;

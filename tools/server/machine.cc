@@ -30,18 +30,18 @@ void Machine::register_node(const NodeInfo& node) {
   NodeInfo& known = nodes_[node.id.value].info;
   capacity_ += node.capacity - known.capacity;
   known = node;
-  port_.post(event::RegisterNode{node.id, node.rack, node.capacity});
+  scheduler_.post(event::RegisterNode{node.id, node.rack, node.capacity});
 }
 
 void Machine::report(NodeId node, NodeUsage usage) {
   nodes_[node.value].used = usage;
-  port_.post(event::NodeHeartbeat{node});
+  scheduler_.post(event::NodeHeartbeat{node});
 }
 
 void Machine::container_exited(ContainerId container, TaskExit exit) {
   if (exit.reason == EndReason::kLost) log_warning("a task was lost: " + exit.detail);
   exits_.emplace(container, std::move(exit));
-  port_.post(event::ContainerExited{container});
+  scheduler_.post(event::ContainerExited{container});
 }
 
 void Machine::on(const notice::NodeChanged& changed) {

@@ -9,13 +9,13 @@
 
 #include "core/protocol/control.h"
 #include "isolation/node/node_managers.h"
-#include "scheduler/engine/partition.h"
+#include "scheduler/apps/scheduler.h"
 
 namespace bobbin {
 
 class Machine final : private ResourceTracker {
  public:
-  explicit Machine(Port& port) : port_(port) {}
+  explicit Machine(Scheduler& scheduler) : scheduler_(scheduler) {}
   Status start(const NodeManagers::Options& options, EventLoop& loop);
 
   NodeManagers& managers() { return *managers_; }
@@ -39,7 +39,7 @@ class Machine final : private ResourceTracker {
   void report(NodeId node, NodeUsage usage) override;
   void container_exited(ContainerId container, TaskExit exit) override;
 
-  Port& port_;
+  Scheduler& scheduler_;
   Resource capacity_;
   std::int64_t real_cpus_ = 1;  // a made-up topology has other cores than we do
   std::vector<std::string> resource_names_;

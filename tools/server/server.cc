@@ -9,7 +9,7 @@
 
 #include "core/base/overloaded.h"
 #include "core/config/confinement.h"
-#include "scheduler/policy/policies.h"
+#include "scheduler/policy/load.h"
 #include "tools/server/log.h"
 
 namespace bobbin {
@@ -24,33 +24,30 @@ control::Failure failure(const Error& error) { return {error.what, error.remedy}
 
 Result<std::unique_ptr<Server>> Server::create(Startup& startup) {
   const SchedulerSettings& settings = startup.settings().scheduler;
-  QueueTree queues;
+  RuleSource source{.policy = settings.policy, .native = true};
   for (const QueueSettings& queue : settings.queues)
-    BOBBIN_TRY(queues.add(queue.path, queue.weight));
-  auto policy = BOBBIN_TRY(make_policy(settings.policy));
-  std::unique_ptr<Server> server(new Server(startup, std::move(queues), std::move(policy)));
+    source.queues.emplace_back(queue.path, queue.weight);
+  std::unique_ptr<Server> server(new Server(startup, BOBBIN_TRY(load_rules(source))));
   BOBBIN_TRY(server->start());
   return server;
 }
 
-Server::Server(Startup& startup, QueueTree queues, std::unique_ptr<Policy> policy)
+Server::Server(Startup& startup, SharedRules rules)
     : startup_(startup),
-      queues_(std::move(queues)),
       wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
-      tick_(loop_, [this] { port_.post(event::Tick{}); }),
+      tick_(loop_, [this] { scheduler_.post(event::Tick{}); }),
       idle_(loop_,
             [this] {
               // A client may have been accepted in the same turn.
               if (desk_.clients() + jobs_.connected() == 0) stop("it is idle");
             }),
-      resource_manager_(queues_, std::move(policy), clock_,
-                        {startup.settings().scheduler.node_timeout,
-                         startup.settings().scheduler.container_expiry}),
-      partition_(resource_manager_, make_arena_executor()),
-      port_(partition_.add_port([this] { ::eventfd_write(wake_.get(), 1); })),
+      scheduler_(std::move(rules), clock_,
+                 {.timeouts = {startup.settings().scheduler.node_timeout,
+                               startup.settings().scheduler.container_expiry},
+                  .wake = [this] { ::eventfd_write(wake_.get(), 1); }}),
       desk_(loop_, *this),
-      machine_(port_),
-      jobs_(loop_, port_, machine_, queues_, startup.settings().scheduler.stall_timeout) {}
+      machine_(scheduler_),
+      jobs_(loop_, scheduler_, machine_, startup.settings().scheduler.stall_timeout) {}
 
 Status Server::start() {
   const Settings& settings = startup_.settings();
@@ -90,7 +87,7 @@ void Server::run() {
   while (true) {
     const bool heard = turn();
     if (stopping_ && jobs_.running() == 0) return;
-    if (port_.has_posted()) continue;
+    if (scheduler_.has_posted()) continue;
 
     // An AM that has just spoken is likely to speak again.
     const Instant time = now();
@@ -110,7 +107,7 @@ void Server::run() {
 // Returns whether any AM had written.
 bool Server::turn() {
   const bool heard = jobs_.read();
-  port_.exchange([this](const Notice& notice) { hear(notice); });
+  scheduler_.exchange([this](const Notice& notice) { hear(notice); });
   machine_.managers().flush();  // first, since an idle core costs more than a waiting AM
   jobs_.flush();
   return heard;
@@ -138,6 +135,7 @@ void Server::hear(const Notice& notice) {
                    surveys_.front()();
                    surveys_.pop_front();
                  },
+                 [](const auto&) {},
              },
              notice.what);
 }
@@ -226,7 +224,7 @@ bool Server::serve(ClientId client, UserId user, control::Call call, MessageSock
 
 void Server::survey(std::function<void()> then) {
   surveys_.push_back(std::move(then));
-  port_.post(event::Survey{});
+  scheduler_.post(event::Survey{});
 }
 
 Status Server::shut_down(bool force) {

@@ -1,11 +1,11 @@
 // bobbind's wiring: one event loop joins the socket, the AMs' channels and the nodes to the
-// scheduler, through one port.
+// scheduler.
 #pragma once
 
 #include <deque>
 #include <functional>
 
-#include "scheduler/apps/resource_manager.h"
+#include "scheduler/apps/scheduler.h"
 #include "tools/server/front_desk.h"
 #include "tools/server/jobs.h"
 #include "tools/server/startup.h"
@@ -19,7 +19,7 @@ class Server final : private FrontDesk::Office {
   void run();
 
  private:
-  Server(Startup& startup, QueueTree queues, std::unique_ptr<Policy> policy);
+  Server(Startup& startup, SharedRules rules);
   Status start();
   Status watch_signals();
 
@@ -35,7 +35,6 @@ class Server final : private FrontDesk::Office {
   Status shut_down(bool force);
 
   Startup& startup_;
-  const QueueTree queues_;
   SteadyClock clock_;
   EventLoop loop_;
   Fd wake_;  // an eventfd, for a writer on another thread
@@ -44,9 +43,7 @@ class Server final : private FrontDesk::Office {
   Watch signalled_;
   Timer tick_;
   Timer idle_;
-  ResourceManager resource_manager_;
-  Partition partition_;
-  Port& port_;
+  Scheduler scheduler_;
   // Before the machine, so that its clients' sockets close only when the nodes have cleaned up.
   FrontDesk desk_;
   Machine machine_;

@@ -1,0 +1,90 @@
+// How the engine decides by itself: it takes the first ask in line that fits, and finds it nodes.
+#include <algorithm>
+
+#include "scheduler/engine/engine.h"
+#include "scheduler/engine/wishes.h"
+
+namespace bobbin::engine {
+
+Container* Engine::grant_in_order() {
+  // Each turn of the loop ends it, takes an ask out of line or drops a reservation for good.
+  while (true) {
+    if (std::exchange(room_grew_, false)) tree_.unpark_all(short_of_room_);
+    if (Container* met = meet_reservations()) return met;
+    if (room_grew_) continue;  // one reservation was dropped, so another may be met
+    const SizeMask wanted = tree_.wants();
+    if (wanted == 0) return nullptr;
+    const SizeMask fits = pool_.fitting(held()) & wanted;
+    if (hold_.ask != nullptr) {
+      if (Container* urgent = overtake_hold()) return urgent;
+    }
+    if (fits == 0) return nullptr;
+
+    Ask& ask = tree_.first(fits);
+    Ask& head = traits_.reserves && fits != wanted ? tree_.first(kAllSizes) : ask;
+    if (&head != &ask && reserve(head)) continue;  // it was about to be overtaken
+    if (!admit(ask)) continue;
+    if (const auto parts = find_room(ask, held()); !parts.empty()) {
+      return allocate(add_container(ask), parts);
+    }
+    tree_.park(ask, short_of_room_);
+  }
+}
+
+// Parks whomever the policy refuses.
+bool Engine::admit(Ask& ask) {
+  const Refusal refusal = policy_->admit(ask);
+  if (!refusal) return true;
+  BOBBIN_CHECK(refusal.who->parent != nullptr && refusal.until != nullptr);
+  // A policy that takes offers may have other uses for those whom it refuses here.
+  if (!traits_.takes_offers) tree_.park(entity_of(*refusal.who), entity_of(*refusal.until).waiters);
+  return false;
+}
+
+Container* Engine::allocate(Container& container, std::span<const Part> parts) {
+  const NodeId node = parts[0].node;
+  const Ask& ask = container.asker();
+  const auto locality =
+      ask.minds_where() ? wishes_of(ask, node, pool_.nodes()[node.value].rack).met() : std::nullopt;
+  return allocate(container, parts, locality.value_or(Locality::kAnywhere));
+}
+
+// The nodes that have another label, that it has blacklisted, or that would meet none of its wishes
+// as narrow as `within`. Valid until the next call.
+const Blacklist& Engine::refused_by(const Ask& ask, LabelId label, Locality within) {
+  const Blacklist& blacklist = ask.app().blacklist;
+  if (!ask.minds_where() && !pool_.labelled() && label == LabelId{}) return blacklist;
+  refused_.clear();
+  for (NodeId id; id.value < pool_.nodes().size(); ++id.value) {
+    const NodeBooks& node = pool_.nodes()[id.value];
+    const auto met = wishes_of(ask, id, node.rack).met();
+    if (node.label != label || !met || *met > within || std::ranges::binary_search(blacklist, id)) {
+      refused_.push_back(id);
+    }
+  }
+  return refused_;
+}
+
+// As near to its wishes as there is room now.
+std::span<const Part> Engine::find_room(const Ask& ask, const Resource* held) {
+  if (!ask.racks.empty()) {
+    for (const Locality within : {Locality::kNode, Locality::kRack}) {
+      const auto parts =
+          pool_.find(ask.demand(), ask.size, refused_by(ask, ask.label, within), held);
+      if (!parts.empty()) return parts;
+    }
+  }
+  return pool_.find(ask.demand(), ask.size, refused_by(ask, ask.label), held);
+}
+
+// Wakes those who could use what has been freed on `node`.
+void Engine::offer_room(NodeId node) {
+  if (traits_.takes_offers) return offers_.revisit(node);
+  if (hold_.ask != nullptr) room_grew_ = true;  // what may be taken elsewhere has grown too
+  for (Entity* next = short_of_room_.front(); next != nullptr && !room_grew_;) {
+    auto& ask = static_cast<Ask&>(*std::exchange(next, next->next));
+    if (pool_.could_use(node, ask.demand(), ask.app().blacklist)) tree_.unpark(ask);
+  }
+}
+
+}  // namespace bobbin::engine

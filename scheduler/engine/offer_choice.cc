@@ -1,0 +1,91 @@
+// Which nodes are offered, and in what order.
+#include <algorithm>
+
+#include "scheduler/engine/engine.h"
+
+namespace bobbin::engine {
+
+Container* Offers::grant() {
+  while (true) {
+    if (Container* container = next_granted()) return container;
+    if (!std::exchange(stirred_, false)) return nullptr;
+    engine_.catch_up();
+    if (Container* met = engine_.meet_reservations()) return met;
+    next_count_ = kNever;
+    if (!make_a_fruitful_one()) engine_.policy_->rested();
+  }
+}
+
+void Offers::revisit(NodeId node) {
+  stir();
+  if (engine_.nodes()[node.value].reservation != nullptr) to_revisit_.push_back(node);
+}
+
+void Offers::revisit(const Ask& ask) {
+  stir();
+  for (const Holding* reservation : ask.reservations) to_revisit_.push_back(reservation->node);
+}
+
+void Offers::pulse() {
+  counts_from_.clear();
+  stir();
+}
+
+bool Offers::make_a_fruitful_one() {
+  while (!to_revisit_.empty()) {
+    const NodeId node = to_revisit_.back();
+    to_revisit_.pop_back();
+    if (engine_.nodes()[node.value].reservation != nullptr && offer(node, false)) return true;
+  }
+  if (sweep()) return true;
+  if (!engine_.traits_.rechecks_reservations) return false;
+  for (const Container* at = reservations_.front(); at != nullptr; at = at->next) {
+    if (offer(at->node, false)) return true;
+  }
+  return false;
+}
+
+// Offers each open node at most once, leaving out those that earlier offers show to be hopeless.
+bool Offers::sweep() {
+  const NodePool& pool = engine_.pool_;
+  const SizeMask wanted = engine_.tree_.wants() & pool.fitting(nullptr);
+  if (wanted == 0) return false;
+  hopes_.assign(pool.labels(), kAllSizes);
+  for (LabelId label; label.value < pool.labels(); ++label.value) {
+    if (pool.capacity(label) == Resource{}) hopes_[label.value] = 0;
+  }
+
+  // Where the first in line would go by itself. On any other node it might only reserve.
+  const Ask& head = engine_.tree_.first(wanted);
+  const auto parts = engine_.find_room(head, engine_.held(head.label));
+  if (!parts.empty() && try_node(parts[0].node)) return true;
+
+  const std::size_t count = pool.nodes().size();
+  const std::size_t start = std::min(cursor_, count);
+  for (const auto& [from, end] : {std::pair{start, count}, std::pair{std::size_t{0}, start}}) {
+    for (std::size_t at = from; (at = pool.next_fitting(worth_offering(), at)) < end; ++at) {
+      cursor_ = at + 1;
+      if (try_node({static_cast<std::uint32_t>(at)})) return true;
+    }
+  }
+  return false;
+}
+
+SizeMask Offers::worth_offering() const {
+  const NodePool& pool = engine_.pool_;
+  SizeMask hopes = 0;
+  for (const SizeMask hope : hopes_) hopes |= hope;
+  const SizeMask wanted = hopes & engine_.tree_.wants();
+  // What must span is as well asked about on one node as on another.
+  return wanted | ((wanted & pool.spanning() & pool.fitting(nullptr)) != 0 ? any_node_ : 0);
+}
+
+bool Offers::try_node(NodeId node) {
+  SizeMask& hope = hopes_[engine_.nodes()[node.value].label.value];
+  if ((hope & (engine_.pool_.fitting(node) | engine_.pool_.spanning())) == 0) return false;
+  if (offer(node, false)) return true;
+  hope &= hope_;
+  return false;
+}
+
+}  // namespace bobbin::engine

@@ -1,0 +1,216 @@
+// One offer, as its policy sees it. offer_choice.cc chooses the nodes.
+#include "scheduler/engine/offers.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "scheduler/engine/engine.h"
+#include "scheduler/engine/wishes.h"
+
+namespace bobbin::engine {
+
+Offers::Offers(Engine& engine)
+    : engine_(engine), any_node_(engine.takes_offers() ? bit(engine.pool_.join_class({})) : 0) {}
+
+void Offers::make(NodeId node) {
+  if (node.value >= engine_.nodes().size() || !engine_.nodes()[node.value].in_service) return;
+  engine_.tell_of_cluster();
+  offer(node, /*counts=*/true);
+}
+
+// Returns whether it changed anything. Unless it `counts`, it may not change patience alone.
+bool Offers::offer(NodeId node, bool counts) {
+  engine_.catch_up();
+  node_ = node;
+  fruitful_ = false;
+  hope_ = 0;
+  counted_.clear();
+  const Holding* reservation = this->node().reservation;
+  if (reservation != nullptr && !engine_.takes_offers()) return false;
+  if (reservation != nullptr && record_of(reservation->ask->app()).out_of_line()) {
+    unreserve(*reservation);
+  }
+  engine_.policy_->offer(*this);
+  park_refused();
+
+  if (!fruitful_ && !counted_.empty()) {
+    counts_from_.resize(engine_.nodes().size());
+    Instant& from = counts_from_[node.value];
+    fruitful_ = counts || from <= engine_.now();
+    if (fruitful_) {
+      from = engine_.now() + heartbeat_;
+    } else {
+      for (const auto& [ask, before] : std::views::reverse(counted_)) ask->patience = before;
+      next_count_ = std::min(next_count_, from);
+      depends_on_node();
+    }
+  }
+  if (!fruitful_) return false;
+  for (const auto& [ask, before] : counted_) engine_.tree_.refresh(*ask);  // it may now be eager
+  stir();
+  if (listener_) listener_(node);
+  return true;
+}
+
+Container* Offers::next_granted() {
+  if (taken_ < granted_.size()) return granted_[taken_++];
+  granted_.clear();
+  taken_ = 0;
+  return nullptr;
+}
+
+const NodeBooks& Offers::node() const { return engine_.pool_.nodes()[node_.value]; }
+
+SizeMask Offers::sizes(Among among) const {
+  if (among == Among::kAll) return kAllSizes;
+  return engine_.pool_.fitting(node_) | engine_.pool_.spanning();
+}
+
+const Share* Offers::first(const Share& parent, Among among) {
+  const Order& children = entity_of(parent).children;
+  const SizeMask wanted = sizes(among);
+  hope_ |= children.wants() & ~wanted;  // those who want only these are passed over
+  if ((children.wants() & wanted) == 0) return nullptr;
+  return &static_cast<Entity&>(children.first(wanted)).share;
+}
+
+const Share* Offers::next(const Share& child, Among among) {
+  Order::Node* sibling = Order::next(entity_of(child), sizes(among));
+  return sibling != nullptr ? &static_cast<Entity*>(sibling)->share : nullptr;
+}
+
+bool Offers::blacklisted(const AppShare& app) {
+  const bool refused = std::ranges::binary_search(app.blacklist, node_);
+  if (refused) depends_on_node();
+  return refused;
+}
+
+Wishes Offers::wishes(const AskShare& ask) {
+  if (!ask.minds_where()) return {};
+  depends_on_node();
+  return wishes_of(ask, node_, node().rack);
+}
+
+// One that has reserved this node waits for this node.
+bool Offers::spans(const AskShare& ask) const {
+  return ask.demand().may_span && node().reservation == nullptr;
+}
+
+bool Offers::could_fit(const AskShare& ask) {
+  if (spans(ask)) {
+    return engine_.pool_.could_hold(ask.demand(), engine_.refused_by(record_of(ask), node().label));
+  }
+  const bool could = ask.demand().reserved.fits_in(node().capacity);
+  if (!could) depends_on_node();
+  return could;
+}
+
+// Among nodes that meet its wishes no worse than this one does.
+std::span<const Part> Offers::find_span(const Ask& ask) {
+  const Locality within = wishes(ask).met().value_or(Locality::kNode);
+  return engine_.pool_.find(ask.demand(), ask.size, engine_.refused_by(ask, node().label, within),
+                            engine_.held(node().label));
+}
+
+bool Offers::fits(const AskShare& ask) {
+  const Resource& size = ask.demand().reserved;
+  const bool reserved = node().reservation != nullptr;
+  if (size.fits_in(node().free) &&
+      (reserved || engine_.pool_.fits_beside(size, engine_.held(node().label)))) {
+    return true;
+  }
+  if (spans(ask)) return !find_span(record_of(ask)).empty();
+  hope_ |= bit(record_of(ask).size);
+  return false;
+}
+
+void Offers::grant(const AskShare& seen, Locality locality) {
+  park_refused();
+  Ask& ask = record_of(seen);
+  const Part here{node_, ask.demand().reserved};
+  std::uint64_t reserved = 0;
+  if (const Holding* own = node().reservation; own != nullptr && own->ask == &ask) {
+    reserved = own->granted;
+    unreserve(*own);
+  }
+  const auto parts = here.reserved.fits_in(node().free) ? std::span(&here, 1) : find_span(ask);
+  BOBBIN_CHECK(!parts.empty());
+  Container& container = engine_.add_container(ask);
+  container.granted =
+      reserved;  // YARN numbers a container when it is reserved, and preempts by that
+  granted_.push_back(parts[0].node == node_ ? engine_.allocate(container, parts, locality)
+                                            : engine_.allocate(container, parts));
+  fruitful_ = true;
+}
+
+bool Offers::reserve(const AskShare& seen, Locality locality) {
+  Ask& ask = record_of(seen);
+  BOBBIN_CHECK(node().open());
+  // A hold cannot leave others just the nodes that it refuses, so an ask that refuses some blocks
+  // this one if that will do.
+  const bool particular = ask.minds_where() || !ask.app().blacklist.empty();
+  if (spans(ask) && particular && !ask.reservations.empty()) return false;
+  if (spans(ask) && !ask.strict && ask.minds_where() &&
+      !engine_.find_room(ask, engine_.held(ask.label)).empty()) {
+    return false;  // it only waits for a better node
+  }
+  if (spans(ask) && !(particular && ask.demand().reserved.fits_in(node().capacity))) {
+    if (engine_.hold_.ask != nullptr || node().label != ask.label || !could_fit(ask) ||
+        engine_.policy_->admit(ask)) {
+      return false;
+    }
+    park_refused();
+    engine_.hold(ask);
+    fruitful_ = true;
+    return true;
+  }
+
+  park_refused();
+  Container& reservation = engine_.add_reservation(ask);
+  reservation.node = node_;
+  reservation.label = node().label;
+  reservation.borrowed = node().label != ask.label;
+  reservation.locality = locality;
+  reservation.granted = engine_.tree_.serve(ask);
+  ask.reservations.insert(std::ranges::upper_bound(ask.reservations, node_, {}, &Holding::node),
+                          &reservation);
+  reservations_.push_front(reservation);
+  engine_.pool_.set_reservation(node_, &reservation);
+  engine_.book(reservation, +1);
+  engine_.tree_.touch(ask);
+  fruitful_ = true;
+  return true;
+}
+
+void Offers::unreserve(const Holding& seen) {
+  park_refused();
+  Container& reservation = record_of(seen);
+  Ask& ask = reservation.asker();
+  std::erase(ask.reservations, &seen);
+  reservations_.remove(reservation);
+  engine_.pool_.set_reservation(reservation.node, nullptr);
+  engine_.book(reservation, -1);
+  engine_.tree_.touch(ask);
+  engine_.remove_container(reservation);
+  fruitful_ = true;
+}
+
+void Offers::count(const AskShare& ask, const Patience& patience) {
+  if (patience == ask.patience) return;
+  counted_.emplace_back(&record_of(ask), std::exchange(record_of(ask).patience, patience));
+}
+
+void Offers::set_aside(const Share& who, const Share& until) {
+  // With labels, a refusal may hold for this node's label only.
+  if (engine_.pool_.labelled() || who.parent == nullptr) return;
+  refused_.emplace_back(&entity_of(who), &entity_of(until));
+}
+
+// Not at once, which would take them out from under the policy's walk; but before any change, so
+// that the change wakes them.
+void Offers::park_refused() {
+  for (const auto& [who, until] : refused_) engine_.tree_.park(*who, until->waiters);
+  refused_.clear();
+}
+
+}  // namespace bobbin::engine

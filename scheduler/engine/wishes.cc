@@ -1,0 +1,43 @@
+#include "scheduler/engine/wishes.h"
+
+#include <algorithm>
+
+namespace bobbin::engine {
+namespace {
+
+const Wish* find(const std::vector<Wish>& wishes, std::uint32_t place) {
+  const auto at = std::ranges::lower_bound(wishes, place, {}, &Wish::place);
+  return at != wishes.end() && at->place == place ? &*at : nullptr;
+}
+
+void count(std::vector<Wish>& wishes, std::uint32_t place, int sign) {
+  const Wish* old = find(wishes, place);
+  if (old == nullptr && sign < 0) return;
+  Wish wish = old != nullptr ? *old : Wish{.place = place};
+  wish.count += static_cast<std::uint32_t>(sign);
+  set_wish(wishes, wish);
+}
+
+}  // namespace
+
+void set_wish(std::vector<Wish>& wishes, const Wish& wish) {
+  auto at = std::ranges::lower_bound(wishes, wish.place, {}, &Wish::place);
+  if (at != wishes.end() && at->place == wish.place) at = wishes.erase(at);
+  if (wish.count > 0) wishes.insert(at, wish);
+}
+
+Wishes wishes_of(const AskShare& ask, NodeId node, std::uint32_t rack) {
+  const Wish* for_rack = find(ask.racks, rack);
+  return {.node = for_rack != nullptr && find(ask.nodes, node.value) != nullptr,
+          .rack = for_rack != nullptr,
+          .rack_will_do = for_rack == nullptr || for_rack->relax,
+          .anywhere_will_do = !ask.strict,
+          .places = ask.nodes.size() + ask.racks.size()};
+}
+
+void count_wishes(AskShare& ask, const Holding& container, std::uint32_t rack, int sign) {
+  if (container.locality == Locality::kNode) count(ask.nodes, container.node.value, sign);
+  if (container.locality != Locality::kAnywhere) count(ask.racks, rack, sign);
+}
+
+}  // namespace bobbin::engine
