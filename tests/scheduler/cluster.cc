@@ -44,6 +44,11 @@ void Cluster::finish(ContainerId container) {
   tell(event::ContainerExited{container});
 }
 
+void Cluster::move(AppId app, QueueId queue, std::int32_t priority) {
+  Errand errand{[&] { manager_.move(app, queue, priority); }};
+  tell(event::RunErrand{&errand});
+}
+
 std::vector<ContainerId> Cluster::held_by(AppId app) const {
   std::vector<ContainerId> held;
   for (const notice::ContainerGranted& grant : grants) {

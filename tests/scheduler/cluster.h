@@ -46,6 +46,7 @@ class Cluster : public Books {
   }
   // Starts it if need be, and reports its exit.
   void finish(ContainerId container);
+  void move(AppId app, QueueId queue, std::int32_t priority);
   // Its live containers, oldest first.
   [[nodiscard]] std::vector<ContainerId> held_by(AppId app) const;
   WaitReason why(AppId app);

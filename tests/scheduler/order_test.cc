@@ -41,6 +41,14 @@ TEST(Order, agrees_with_a_search_of_everything) {
     }
     ASSERT_EQ(order.wants(), all);
     ASSERT_TRUE(first == nullptr || &order.first(sizes) == &first->node);
+    if (first == nullptr) continue;
+
+    const Item* second = nullptr;
+    for (const Item& other : items) {
+      if ((other.wants & sizes) == 0 || &other == first) continue;
+      if (second == nullptr || other.key < second->key) second = &other;
+    }
+    ASSERT_EQ(Order::next(first->node, sizes), second != nullptr ? &second->node : nullptr);
   }
 }
 
