@@ -5,6 +5,7 @@
 #include "am/client/master.h"
 #include "bench/benchmarks.h"
 #include "bench/workbench.h"
+#include "core/base/affinity.h"
 
 namespace bobbin::bench {
 namespace {
@@ -39,7 +40,7 @@ Status time_asks(am::Master& master, int count, Samples& samples) {
 }
 
 // 64 bytes to a process on `echo_cpus` that only sends them back.
-Status time_socket(int count, const std::vector<int>& echo_cpus, Samples& samples) {
+Status time_socket(int count, const std::vector<std::uint32_t>& echo_cpus, Samples& samples) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return os_error("create a socket pair");
@@ -70,7 +71,7 @@ Status time_socket(int count, const std::vector<int>& echo_cpus, Samples& sample
 }
 
 Status compare(const std::string& condition, am::Master& master, int count,
-               const std::vector<int>& echo_cpus) {
+               const std::vector<std::uint32_t>& echo_cpus) {
   Samples channel;
   Samples socket;
   for (int round = 0; round < kRounds; ++round) {
@@ -100,7 +101,7 @@ Result<am::Master> occupy_every_core() {
 }  // namespace
 
 Status ask_to_grant() {
-  const std::vector<int> cpus = own_cpus();
+  const std::vector<std::uint32_t> cpus = own_cpus();
   if (cpus.size() < 2) return Error{"both sides cannot be awake on one CPU"};
   const Workbench workbench;
   am::Master master = BOBBIN_TRY(new_master("asks"));

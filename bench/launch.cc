@@ -7,6 +7,7 @@
 #include "am/client/connection.h"
 #include "bench/benchmarks.h"
 #include "bench/workbench.h"
+#include "core/base/affinity.h"
 
 namespace bobbin::bench {
 namespace {
@@ -31,7 +32,7 @@ bool vfork_true() {
 
 // The least that any runner could do: one pinned loop of vfork, execve and waitpid for each slot.
 Result<double> bare_loops(int slots) {
-  const std::vector<int> cpus = own_cpus();
+  const std::vector<std::uint32_t> cpus = own_cpus();
   const Instant start = now();
   std::vector<pid_t> loops;
   for (int slot = 0; slot < slots; ++slot) {

@@ -79,20 +79,10 @@ Result<std::string> write_items(int count) {
   return name;
 }
 
-std::vector<int> own_cpus() {
-  cpu_set_t set;
-  BOBBIN_CHECK(::sched_getaffinity(0, sizeof set, &set) == 0);
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
-void pin(pid_t pid, const std::vector<int>& cpus) {
+void pin(pid_t pid, const std::vector<std::uint32_t>& cpus) {
   cpu_set_t set;
   CPU_ZERO(&set);
-  for (const int cpu : cpus) CPU_SET(cpu, &set);
+  for (const std::uint32_t cpu : cpus) CPU_SET(cpu, &set);
   BOBBIN_CHECK(::sched_setaffinity(pid, sizeof set, &set) == 0);
 }
 

@@ -38,9 +38,7 @@ Result<std::string> last_output();
 // A file of the numbers from 1 to `count`, one a line. Returns its name.
 Result<std::string> write_items(int count);
 
-// The CPUs on which this process may run.
-std::vector<int> own_cpus();
-void pin(pid_t pid, const std::vector<int>& cpus);
+void pin(pid_t pid, const std::vector<std::uint32_t>& cpus);
 
 inline double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 double quantile(std::vector<double> values, double fraction);

@@ -4,6 +4,7 @@
 
 #include "core/base/overloaded.h"
 #include "core/base/spin.h"
+#include "core/base/streams.h"
 #include "core/channel/channel.h"
 
 namespace bobbin::am {
@@ -15,12 +16,7 @@ Result<control::Accepted> submit(Connection& connection, const control::Submit& 
                                  const std::vector<Fd>& streams) {
   constexpr int kMaxServers = 10;
   for (int servers = 1;; ++servers) {
-    std::vector<Fd> copies;
-    for (const Fd& stream : streams) {
-      if (!copies.emplace_back(::fcntl(stream.get(), F_DUPFD_CLOEXEC, 0)))
-        return os_error("pass on the job's streams");
-    }
-    auto accepted = connection.call<control::Accepted>(job, std::move(copies));
+    auto accepted = connection.call<control::Accepted>(job, BOBBIN_TRY(copy_streams(streams)));
     if (accepted || accepted.error().code != ECONNRESET || servers == kMaxServers) return accepted;
     connection = BOBBIN_TRY(Connection::open(connection.options()));
   }

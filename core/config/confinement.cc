@@ -1,14 +1,14 @@
 #include "core/config/confinement.h"
 
 #include <fmt/core.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include <array>
+#include <algorithm>
 #include <functional>
 #include <set>
 
+#include "core/base/affinity.h"
 #include "core/base/enum_name.h"
 #include "core/base/fd.h"
 #include "core/config/paths.h"
@@ -20,24 +20,8 @@ namespace {
 constexpr ino_t kFirstPidNamespace = 0xEFFFFFFC;
 constexpr ino_t kFirstUserNamespace = 0xEFFFFFFD;
 
-// Room for 8192 CPUs, the most that Linux is built for.
-using CpuMask = std::array<std::uint64_t, 128>;
-
-CpuMask affinity_of(pid_t pid) {
-  CpuMask mask{};  // stays empty if it cannot be read
-  ::sched_getaffinity(pid, sizeof mask, reinterpret_cast<cpu_set_t*>(mask.data()));
-  return mask;
-}
-
 // Against process 1, not the CPUs that are online: isolcpus and CPUAffinity= narrow everybody.
-bool has_fewer_cpus() {
-  const CpuMask ours = affinity_of(0);
-  const CpuMask usual = affinity_of(1);
-  for (std::size_t i = 0; i < ours.size(); ++i) {
-    if ((usual[i] & ~ours[i]) != 0) return true;
-  }
-  return false;
-}
+bool has_fewer_cpus() { return !std::ranges::includes(own_cpus(), affinity_of(1)); }
 
 // Zero if it cannot be told.
 ino_t namespace_of(std::string_view kind) {
@@ -106,8 +90,7 @@ std::string confinement_key() {
     facts += fmt::format(" {}", limit.rlim_max);  // a soft limit confines nobody
   }
   for (const std::uint32_t group : own_groups()) facts += fmt::format(" {}", group);
-  const CpuMask cpus = affinity_of(0);
-  facts.append(reinterpret_cast<const char*>(cpus.data()), sizeof cpus);
+  for (const std::uint32_t cpu : own_cpus()) facts += fmt::format(" cpu{}", cpu);
   return fmt::format("{:016x}", std::hash<std::string>()(facts));
 }
 

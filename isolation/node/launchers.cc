@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/base/streams.h"
+
 namespace bobbin {
 namespace {
 
@@ -107,13 +109,7 @@ Status Launchers::introduce(Launcher& launcher, AppId app) {
   if (std::ranges::count(launcher.jobs, app) > 0) return {};
   const auto job = jobs_.find(app);
   BOBBIN_CHECK(job != jobs_.end());
-  std::vector<Fd> streams;
-  for (const Fd& stream : job->second.streams) {
-    if (!streams.emplace_back(::fcntl(stream.get(), F_DUPFD_CLOEXEC, 0))) {
-      return os_error("pass on the job's standard streams");
-    }
-  }
-  send(launcher, job->second.message, std::move(streams));
+  send(launcher, job->second.message, BOBBIN_TRY(copy_streams(job->second.streams)));
   launcher.jobs.push_back(app);
   return {};
 }

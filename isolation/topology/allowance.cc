@@ -1,28 +1,14 @@
 #include "isolation/topology/allowance.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/base/affinity.h"
 #include "core/model/resource.h"
 #include "isolation/cgroup/files.h"
 
 namespace bobbin {
 namespace {
-
-constexpr std::uint32_t kMaxCpus = 8192;  // the most that Linux can be built for
-
-std::vector<std::uint32_t> own_cpus() {
-  std::vector<cpu_set_t> mask(kMaxCpus / CPU_SETSIZE);
-  const std::size_t size = mask.size() * sizeof(cpu_set_t);
-  BOBBIN_CHECK(::sched_getaffinity(0, size, mask.data()) == 0);
-  std::vector<std::uint32_t> cpus;
-  for (std::uint32_t cpu = 0; cpu < kMaxCpus; ++cpu) {
-    if (CPU_ISSET_S(cpu, size, mask.data())) cpus.push_back(cpu);
-  }
-  return cpus;
-}
 
 std::vector<std::string> lineage(const std::optional<OwnGroup>& own) {
   if (!own) return {};

@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "core/base/affinity.h"
 #include "tests/support/sandbox.h"
 #include "tests/support/seccomp.h"
 

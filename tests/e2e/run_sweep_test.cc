@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/base/affinity.h"
 #include "tests/e2e/run_support.h"
 
 namespace bobbin::testing {

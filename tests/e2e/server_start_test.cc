@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 
+#include "core/base/affinity.h"
 #include "core/config/home.h"
 #include "core/config/paths.h"
 #include "tests/support/sandbox.h"

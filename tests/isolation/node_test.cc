@@ -1,10 +1,9 @@
 // Nodes and their launchers: pinning, reports, and what happens when either side fails.
-#include <sched.h>
-
 #include <algorithm>
 #include <csignal>
 #include <set>
 
+#include "core/base/affinity.h"
 #include "isolation/cgroup/files.h"
 #include "isolation/cgroup/membership.h"
 #include "isolation/launch/messages.h"
@@ -18,16 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 using enum EndReason;
 using Cpus = std::vector<std::uint32_t>;
-
-Cpus affinity(pid_t pid) {
-  cpu_set_t mask{};
-  EXPECT_EQ(::sched_getaffinity(pid, sizeof mask, &mask), 0);
-  Cpus cpus;
-  for (std::uint32_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &mask)) cpus.push_back(cpu);
-  }
-  return cpus;
-}
 
 bool overlap(const Cpus& a, const Cpus& b) { return std::ranges::find_first_of(a, b) != a.end(); }
 
@@ -60,9 +49,9 @@ TEST_P(Nodes, pin_tasks_apart_and_a_spanning_one_to_all_its_parts) {
   const std::uint32_t cores = nodes().idle_cores();
   const std::vector tasks{start({sleeper("a")}), start({.arguments = sleeper("b"), .nodes = {1}})};
   EXPECT_EQ(nodes().idle_cores(), cores - 2);
-  EXPECT_EQ(affinity(await_number("a")), registered[0].cpus);
-  EXPECT_EQ(affinity(await_number("b")), registered[1].cpus);
-  EXPECT_EQ(affinity(await_number("b.launcher")), registered[1].cpus);
+  EXPECT_EQ(affinity_of(await_number("a")), registered[0].cpus);
+  EXPECT_EQ(affinity_of(await_number("b")), registered[1].cpus);
+  EXPECT_EQ(affinity_of(await_number("b.launcher")), registered[1].cpus);
   EXPECT_FALSE(overlap(registered[0].cpus, registered[1].cpus));
   for (const ContainerId task : tasks) {
     nodes().stop(task, SIGKILL);
@@ -73,7 +62,7 @@ TEST_P(Nodes, pin_tasks_apart_and_a_spanning_one_to_all_its_parts) {
   start({.arguments = sleeper("both"), .nodes = {0, 1}});
   Cpus both;
   std::ranges::merge(registered[0].cpus, registered[1].cpus, std::back_inserter(both));
-  EXPECT_EQ(affinity(await_number("both")), both);
+  EXPECT_EQ(affinity_of(await_number("both")), both);
 }
 
 TEST_P(Nodes, move_an_elastic_task_off_a_core_that_gets_an_owner_and_back) {
@@ -81,25 +70,25 @@ TEST_P(Nodes, move_an_elastic_task_off_a_core_that_gets_an_owner_and_back) {
   start({.arguments = sleeper("elastic"), .millicores = 250, .elastic = true});
   start({.arguments = sleeper("fraction"), .millicores = 250});
   const pid_t elastic = await_number("elastic");
-  EXPECT_EQ(affinity(elastic), registered[0].cpus);
+  EXPECT_EQ(affinity_of(elastic), registered[0].cpus);
 
   const ContainerId owner = start({sleeper("owner")});
-  const Cpus owned = affinity(await_number("owner"));
-  EXPECT_TRUE(pump_until([&] { return !overlap(affinity(elastic), owned); }));
-  EXPECT_FALSE(overlap(affinity(await_number("fraction")), owned));
+  const Cpus owned = affinity_of(await_number("owner"));
+  EXPECT_TRUE(pump_until([&] { return !overlap(affinity_of(elastic), owned); }));
+  EXPECT_FALSE(overlap(affinity_of(await_number("fraction")), owned));
   nodes().stop(owner, SIGKILL);
-  EXPECT_TRUE(pump_until([&] { return affinity(elastic) == registered[0].cpus; }));
+  EXPECT_TRUE(pump_until([&] { return affinity_of(elastic) == registered[0].cpus; }));
 }
 
 TEST_P(Nodes, widen_the_pool_for_running_fractions_as_their_sum_grows) {
   if (real_cores() < 2) GTEST_SKIP() << "needs two cores";
   start({.arguments = sleeper("first"), .millicores = 750});
   const pid_t first = await_number("first");
-  const Cpus one_core = affinity(first);
+  const Cpus one_core = affinity_of(first);
   start({.arguments = sleeper("second"), .millicores = 750});
-  const Cpus two_cores = affinity(await_number("second"));
+  const Cpus two_cores = affinity_of(await_number("second"));
   EXPECT_GT(two_cores.size(), one_core.size());
-  EXPECT_TRUE(pump_until([&] { return affinity(first) == two_cores; }));
+  EXPECT_TRUE(pump_until([&] { return affinity_of(first) == two_cores; }));
 }
 
 TEST_P(Nodes, of_a_described_machine_still_run_tasks) {

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -221,16 +220,6 @@ std::vector<std::string> lines(std::string_view text) {
     text.remove_prefix(std::min(all.back().size() + 1, text.size()));
   }
   return all;
-}
-
-std::vector<int> own_cpus() {
-  cpu_set_t set;
-  BOBBIN_CHECK(::sched_getaffinity(0, sizeof set, &set) == 0);
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
-  }
-  return cpus;
 }
 
 bool has_tool(const std::string& name) {

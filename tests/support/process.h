@@ -74,8 +74,6 @@ bool exists(const std::string& path);
 // Empty if it cannot be read.
 std::string contents(const std::string& path);
 std::vector<std::string> lines(std::string_view text);
-// The CPUs on which this process may run.
-std::vector<int> own_cpus();
 
 bool has_tool(const std::string& name);
 bool under_ci();

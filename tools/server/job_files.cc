@@ -3,29 +3,24 @@
 #include <fmt/core.h>
 
 #include <charconv>
-#include <filesystem>
 
+#include "isolation/cgroup/files.h"
+#include "isolation/launch/folders.h"
 #include "tools/server/log.h"
 
 namespace bobbin {
 namespace {
 
-void remove_tree(const std::string& path) {
-  std::error_code failure;
-  std::filesystem::remove_all(path, failure);
-  if (failure) log_warning(os_error("remove", path, failure.value()).text());
+void discard(const std::string& path) {
+  if (remove_tree(path) != Removal::kDone) log_warning("not all of " + path + " could be removed");
 }
 
 }  // namespace
 
 Status JobFiles::open(const std::string& home) {
   jobs_dir_ = home + "/jobs";
-  std::error_code failure;
-  std::filesystem::create_directory(jobs_dir_, failure);
-  if (failure) return os_error("create", jobs_dir_, failure.value());
-  for (const auto& entry : std::filesystem::directory_iterator(jobs_dir_, failure)) {
-    remove_tree(entry.path());
-  }
+  BOBBIN_TRY(make_folders(jobs_dir_));
+  for (const std::string& job : subfolders(jobs_dir_)) discard(jobs_dir_ + "/" + job);
   const std::string path = home + "/last-job";
   last_id_file_ = BOBBIN_TRY(open_file(path, O_WRONLY | O_CREAT));
   const std::string text = BOBBIN_TRY(read_file(path));
@@ -53,9 +48,9 @@ void JobFiles::remove_output(AppId job) {
   std::string path = output_dir(job);
   if (::rmdir(path.c_str()) == 0 || errno == ENOENT) return;
   try {
-    removals_.push_back(std::async(std::launch::async, remove_tree, path));
+    removals_.push_back(std::async(std::launch::async, discard, path));
   } catch (const std::system_error&) {  // no thread to be had
-    remove_tree(path);
+    discard(path);
   }
 }
 

@@ -1,8 +1,8 @@
 #include "tools/server/machine.h"
 
 #include <fmt/core.h>
-#include <sched.h>
 
+#include "core/base/affinity.h"
 #include "tools/server/log.h"
 
 namespace bobbin {
@@ -11,10 +11,7 @@ Status Machine::start(const NodeManagers::Options& options, EventLoop& loop) {
   for (const NamedResource& named : options.machine.resources) {
     resource_names_.push_back(named.name);
   }
-  cpu_set_t allowed;
-  // It fails only where there are more CPUs than the set has room for.
-  real_cpus_ =
-      ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+  real_cpus_ = std::ssize(own_cpus());
   managers_ = BOBBIN_TRY(NodeManagers::create(options, loop, *this));
   return {};
 }

@@ -7,6 +7,7 @@
 
 #include <set>
 
+#include "core/base/affinity.h"
 #include "core/config/paths.h"
 #include "tests/support/sandbox.h"
 
@@ -88,12 +89,12 @@ TEST_F(FindHome, each_task_and_slurm_job_has_a_private_home_of_its_own) {
 }
 
 TEST_F(FindHome, callers_share_a_private_home_only_on_the_same_cpus) {
-  const std::vector<int> cpus = testing::own_cpus();
+  const std::vector<std::uint32_t> cpus = own_cpus();
   if (cpus.size() < 2) GTEST_SKIP() << "needs two CPUs";
-  const auto home_on = [&](const std::vector<int>& some) {
+  const auto home_on = [&](const std::vector<std::uint32_t>& some) {
     cpu_set_t set;
     CPU_ZERO(&set);
-    for (const int cpu : some) CPU_SET(cpu, &set);
+    for (const std::uint32_t cpu : some) CPU_SET(cpu, &set);
     EXPECT_EQ(::sched_setaffinity(0, sizeof set, &set), 0);
     return *find();
   };

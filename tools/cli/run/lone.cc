@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/streams.h"
 #include "tools/cli/print.h"
 #include "tools/cli/run/console.h"
 #include "tools/cli/run/job.h"
@@ -20,14 +21,10 @@ constexpr int kKilled = 128 + SIGKILL;
 constexpr std::array kPassedOn{SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM};
 
 Result<OwnStreams> streams_for(const Relay* relay) {
-  OwnStreams streams{.terminal = relay != nullptr ? relay->first_terminal() : -1};
-  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    const int fd = relay != nullptr ? relay->stand_in(standard) : standard;
-    if (!streams.fds.emplace_back(::fcntl(fd, F_DUPFD_CLOEXEC, 0))) {
-      return os_error("pass on the standard descriptors");
-    }
-  }
-  return streams;
+  const auto source = [&](int fd) { return relay != nullptr ? relay->stand_in(fd) : fd; };
+  auto fds =
+      BOBBIN_TRY(copy_streams(std::array{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, source));
+  return OwnStreams{std::move(fds), relay != nullptr ? relay->first_terminal() : -1};
 }
 
 // Whether the exit status tells as much as it would of the bare command.
