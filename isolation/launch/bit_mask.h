@@ -25,6 +25,8 @@ class BitMask {
   [[nodiscard]] const unsigned long* data() const { return words_.data(); }
   [[nodiscard]] std::size_t bytes() const { return words_.size() * sizeof(unsigned long); }
 
+  friend bool operator==(const BitMask&, const BitMask&) = default;
+
   // Best effort: the thread may have exited, or a CPU gone offline. Zero is the calling thread.
   void pin(pid_t thread) const {
     ::sched_setaffinity(thread, bytes(), reinterpret_cast<const cpu_set_t*>(data()));

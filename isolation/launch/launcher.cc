@@ -1,5 +1,6 @@
 #include "isolation/launch/launcher.h"
 
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -19,6 +20,8 @@
 
 namespace bobbin::launcher {
 namespace {
+
+constexpr std::string_view kExpendableScore = "1000";  // the highest oom_score_adj
 
 // Tasks inherit ignored signals, so none may be; those that we could not bear are blocked instead,
 // and a task unblocks them all in one call.
@@ -124,6 +127,13 @@ class Launcher final : SlotOwner {
     return {};
   }
 
+  Status take(const Resize& resize) {
+    Slot* slot = find(resize.container);
+    if (slot != nullptr && slot->resize(resize.grant))
+      socket_.send(News(Resized{resize.container}));
+    return {};
+  }
+
   Slot* find(ContainerId container) {
     const auto slot =
         std::ranges::find_if(slots_, [&](const Slot& s) { return s.holds(container); });
@@ -188,10 +198,15 @@ class Launcher final : SlotOwner {
     const auto set_score = [&](std::string_view score) {
       return ::write(oom_score_.get(), score.data(), score.size()) > 0;
     };
-    const bool raised = expendable && set_score("1000");
+    const bool raised = expendable && set_score(kExpendableScore);
     const pid_t pid = spawn(plan);
     if (raised) set_score(own_oom_score_);
     return pid;
+  }
+
+  void rescore(pid_t process, bool expendable) const override {
+    (void)write_control(fmt::format("/proc/{}/oom_score_adj", process),
+                        expendable ? kExpendableScore : own_oom_score_);
   }
 
   void task_ended(Exited exited, Duration uncounted) override {

@@ -17,7 +17,7 @@ namespace bobbin::launcher {
 
 // A launcher's only argument. Raised by any change here, since a running server may start a
 // launcher that was installed after it.
-inline constexpr const char* kProtocol = "1";
+inline constexpr const char* kProtocol = "2";
 inline constexpr int kSocketFd = 3;
 
 // Every open descriptor slows a launch, and a slot keeps up to five. A core with more tasks than
@@ -99,8 +99,15 @@ struct Repin {
   BOBBIN_FIELDS(container, cpus)
 };
 
+// Answered by Resized, unless the task has ended. Its memory stays bound, or unbound, as it is.
+struct Resize {
+  ContainerId container;
+  Grant grant;
+  BOBBIN_FIELDS(container, grant)
+};
+
 // When the socket closes, the launcher kills its tasks, cleans up and exits.
-using Order = std::variant<Setup, AddJob, RemoveJob, Start, Stop, Signal, Evict, Repin>;
+using Order = std::variant<Setup, AddJob, RemoveJob, Start, Stop, Signal, Evict, Repin, Resize>;
 
 struct Exited {
   ContainerId container;
@@ -121,6 +128,11 @@ struct Usage {
   BOBBIN_FIELDS(tasks, ended_millicores)
 };
 
-using News = std::variant<Exited, Usage>;
+struct Resized {
+  ContainerId container;
+  BOBBIN_FIELDS(container)
+};
+
+using News = std::variant<Exited, Usage, Resized>;
 
 }  // namespace bobbin::launcher

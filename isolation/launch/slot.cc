@@ -65,6 +65,7 @@ void Slot::start(Job& job, const Start& start) {
   task_ = {.container = start.container,
            .key = start.launch.task,
            .memory_limit = start.grant.limit.memory_mb * kMegabyte};
+  task_.loosest_limit = task_.memory_limit;
   if (start.launch.arguments.empty()) {
     return fail(EndReason::kLaunchFailed, kNotFound, {"the task has no command", "give it one"});
   }
@@ -151,6 +152,29 @@ void Slot::repin(const std::vector<std::uint32_t>& cpus) {
     }
     if (pinned.size() == before) break;
   }
+}
+
+bool Slot::resize(const Grant& grant) {
+  if (task_.sweeping || task_.verdict == EndReason::kLost) return false;
+  if (const Status set = group_ ? group_->resize(grant) : Status(); !set) {
+    if (!task_.verdict) task_.exit.detail = "it could not be resized: " + set.error().what;
+    stop(EndReason::kLost, SIGKILL);
+    return false;
+  }
+  // A task that has pinned its own threads keeps that, unless its cores change.
+  if (BitMask(grant.cpus) != cpus_) repin(grant.cpus);
+  const std::int64_t limit = grant.limit.memory_mb * kMegabyte;
+  if ((std::exchange(task_.memory_limit, limit) == 0) != (limit == 0)) {
+    for (const pid_t pid : processes()) owner_.rescore(pid, limit == 0);
+  }
+  if (limit == 0 || (task_.loosest_limit != 0 && limit > task_.loosest_limit)) {
+    task_.loosest_limit = limit;
+  }
+  if (polled() && !task_.draining) {  // the memory that it gave up may be another's already
+    sample();
+    schedule();
+  }
+  return true;
 }
 
 void Slot::leader_exited(int status, const rusage& usage) {
@@ -254,7 +278,8 @@ void Slot::account() {
   const std::int64_t largest = task_.largest_process_bytes - task_.meter.mapped_file_bytes();
   exit.peak_memory_bytes = kernel.peak_bytes.value_or(std::max(task_.meter.peak_bytes(), largest));
 
-  const bool passed_limit = polled() && largest > task_.memory_limit && largest > own_peak_bytes();
+  const bool passed_limit = polled() && task_.loosest_limit > 0 && largest > task_.loosest_limit &&
+                            largest > own_peak_bytes();
   const bool out_of_memory = kernel.oom_killed || passed_limit;
   exit.reason = task_.verdict.value_or(out_of_memory ? EndReason::kOutOfMemory : exit.reason);
   const bool own_limit =

@@ -30,6 +30,8 @@ class SlotOwner {
   [[nodiscard]] virtual std::vector<pid_t> strays() const = 0;
   // Calls spawn(). An `expendable` child is the first to die when memory runs out.
   virtual pid_t spawn_task(SpawnPlan& plan, bool expendable) = 0;
+  // Changes that for a process that runs, if it is still there and still ours.
+  virtual void rescore(pid_t process, bool expendable) const = 0;
   // `uncounted` is the CPU time that no TaskUsage has told of.
   virtual void task_ended(Exited exited, Duration uncounted) = 0;
 };
@@ -50,6 +52,8 @@ class Slot {
   // Sends `signal`, and SIGKILL after the grace period. The first reason stands.
   void stop(EndReason reason, int signal);
   void repin(const std::vector<std::uint32_t>& cpus);
+  // Returns whether the task now has that grant. One that cannot be held to it is killed as lost.
+  bool resize(const Grant& grant);
   void leader_exited(int status, const rusage& usage);
   // Ends a draining task if nothing of it is left. `childless` says that the launcher has no
   // children at all, which saves looking.
@@ -61,7 +65,8 @@ class Slot {
   struct Task {
     ContainerId container;
     TaskTry key;
-    std::int64_t memory_limit = 0;  // in bytes
+    std::int64_t memory_limit = 0;   // in bytes
+    std::int64_t loosest_limit = 0;  // that it has ever had; zero if it was once without
     pid_t leader = 0;
     bool draining = false;
     bool sweeping = false;  // its processes are gone, and only its TMPDIR is left

@@ -35,7 +35,8 @@ std::string cpu_max(std::int64_t millicores) {
 Status SlotGroup::prepare(const Grant& grant) {
   const bool limited = setup_.controllers.memory && grant.limit.memory_mb > 0;
   if (limited || grant.spans != spans_) discard();
-  Status status = folder_ ? Status() : create(grant);
+  reused_ = static_cast<bool>(folder_);
+  Status status = reused_ ? Status() : create(grant);
   if (status) status = set_cpus(grant.cpus);
   if (status) status = set_share(grant);
   if (!status) discard();
@@ -59,7 +60,8 @@ Status SlotGroup::create(const Grant& grant) {
   cpus_.clear();
   quota_ = 0;
   weight_ = kDefaultWeight;
-  limited_ = setup_.controllers.memory && grant.limit.memory_mb > 0;
+  limited_ = false;
+  inherited_bytes_ = 0;
   if (setup_.controllers.pids && setup_.max_processes > 0) {
     BOBBIN_TRY(write("pids.max", std::to_string(std::min(setup_.max_processes, kMaxPids))));
   }
@@ -68,13 +70,27 @@ Status SlotGroup::create(const Grant& grant) {
   // Safe only because we launch into empty groups: a group kill that found a child still sharing
   // our memory would take us too.
   BOBBIN_TRY(write("memory.oom.group", "1"));
-  if (!limited_) return {};
-  BOBBIN_TRY(write("memory.max", std::to_string(grant.limit.memory_mb * kMegabyte)));
-  // The file is missing where swap is not counted.
-  const Status swap = write("memory.swap.max", "0");
-  if (!swap && swap.error().code != ENOENT) return swap.error();
-  if (!setup_.controllers.cpuset || grant.numa.empty()) return {};
+  BOBBIN_TRY(set_memory(grant.limit.memory_mb));
+  if (!limited_ || !setup_.controllers.cpuset || grant.numa.empty()) return {};
   return write("cpuset.mems", comma_list(grant.numa));
+}
+
+Status SlotGroup::resize(const Grant& grant) {
+  BOBBIN_TRY(set_cpus(grant.cpus));
+  BOBBIN_TRY(set_share(grant));
+  return setup_.controllers.memory ? set_memory(grant.limit.memory_mb) : Status();
+}
+
+Status SlotGroup::set_memory(std::int64_t memory_mb) {
+  if (memory_mb == 0) return limited_ ? write("memory.max", "max") : Status();
+  if (!std::exchange(limited_, true)) {
+    // Files that earlier tasks left in tmpfs stay charged here, and cannot be reclaimed.
+    if (reused_) inherited_bytes_ = keyed_number(read_text("memory.stat", fd()), "shmem ");
+    // Before the limit, which would push pages out. The file is missing where swap is not counted.
+    const Status swap = write("memory.swap.max", "0");
+    if (!swap && swap.error().code != ENOENT) return swap.error();
+  }
+  return write("memory.max", std::to_string(memory_mb * kMegabyte + inherited_bytes_));
 }
 
 Status SlotGroup::set_cpus(const std::vector<std::uint32_t>& cpus) {
@@ -124,7 +140,8 @@ SlotGroup::Account SlotGroup::settle() {
   Account account{.cpu_time = cpu_time(), .oom_killed = oom_killed()};
   earlier_cpu_time_ += account.cpu_time;
   if (limited_) {
-    account.peak_bytes = leading_number(read_text("memory.peak", fd()));  // from Linux 5.19
+    // The file dates from Linux 5.19.
+    if (!reused_) account.peak_bytes = leading_number(read_text("memory.peak", fd()));
     account.at_own_limit = reread(memory_events_, "oom ") > 0;
   }
   if (limited_ || killed_ || account.oom_killed) discard();

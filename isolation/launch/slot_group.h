@@ -1,6 +1,6 @@
 // A slot's cgroup. It passes from task to task, and only the limits that differ are written. It is
 // made afresh where that would not do: for a memory limit, whose peak and charges must be the
-// task's own, and after a kill.
+// task's own, and after a kill or a memory limit.
 #pragma once
 
 #include <optional>
@@ -31,6 +31,8 @@ class SlotGroup {
   [[nodiscard]] int fd() const { return folder_.get(); }
   [[nodiscard]] const std::string& path() const { return path_; }
 
+  // Holds the present task to another grant. If it has more memory than that, the kernel kills it.
+  Status resize(const Grant& grant);
   Status set_cpus(const std::vector<std::uint32_t>& cpus);
   [[nodiscard]] bool populated() const;
   void kill();
@@ -42,6 +44,7 @@ class SlotGroup {
 
  private:
   Status create(const Grant& grant);
+  Status set_memory(std::int64_t memory_mb);
   Status set_share(const Grant& grant);
   Status write(const char* file, std::string_view value) const;
   void discard();
@@ -53,7 +56,9 @@ class SlotGroup {
   Fd cpu_stat_;
   Fd memory_events_;
   bool spans_ = false;
-  bool limited_ = false;
+  bool limited_ = false;              // the present task has, or has had, a memory limit
+  bool reused_ = false;               // by the present task
+  std::int64_t inherited_bytes_ = 0;  // that may be earlier tasks', and so lie outside its limit
   bool killed_ = false;
   Duration earlier_cpu_time_{};  // of the tasks before the present one
   std::vector<std::uint32_t> cpus_;

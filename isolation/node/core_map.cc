@@ -62,6 +62,27 @@ CoreMap::Cores CoreMap::own(std::size_t count) {
   return taken;
 }
 
+void CoreMap::grow(Cores& owned, std::size_t count) {
+  // Level by level, from the caches that it already has outwards.
+  for (std::size_t shared = kLevels.size(); shared > 0; --shared) {
+    const auto near = [&](std::uint32_t core) {
+      return std::ranges::any_of(owned, [&](std::uint32_t other) {
+        return std::all_of(kLevels.begin(), kLevels.begin() + shared,
+                           [&](auto level) { return cores_[core].*level == cores_[other].*level; });
+      });
+    };
+    for (std::uint32_t core = 0; core < uses_.size() && count > 0; ++core) {
+      if (uses_[core] != Use::kIdle || !near(core)) continue;
+      uses_[core] = Use::kOwned;
+      owned.push_back(core);
+      --idle_;
+      --count;
+    }
+  }
+  const Cores far = own(count);
+  owned.insert(owned.end(), far.begin(), far.end());
+}
+
 void CoreMap::disown(const Cores& cores) {
   for (const std::uint32_t core : cores) uses_[core] = Use::kIdle;
   idle_ += cores.size();

@@ -17,6 +17,8 @@ class CoreMap {
 
   // Takes idle cores, under as few caches as possible. There must be enough.
   Cores own(std::size_t count);
+  // Adds idle cores to `owned`, the nearest first. There must be enough.
+  void grow(Cores& owned, std::size_t count);
   void disown(const Cores& cores);
   // Adds to, or takes from, the sum of running fractions. The pool is that sum rounded up.
   void share(std::int64_t millicores);

@@ -29,6 +29,7 @@ struct Container {
   Launcher* launcher = nullptr;
   NodeUsage usage;
   bool evicted = false;
+  std::vector<std::function<void()>> resizes;  // that its launcher has yet to answer, oldest first
 
   [[nodiscard]] bool shares() const {
     return !reserved.whole_cores() || reserved.millicores() == 0;
@@ -101,6 +102,22 @@ class Nodes final : public NodeManagers, Launchers::Listener {
   void stop(ContainerId id, int signal) override { tell(id, launcher::Stop{id, signal}); }
   void signal(ContainerId id, int signal) override { tell(id, launcher::Signal{id, signal}); }
 
+  void resize(ContainerId id, const Resource& reserved, const Limit& limit,
+              std::function<void()> done) override {
+    dispatch();
+    const auto found = containers_.find(id);
+    if (found == containers_.end()) return;
+    Container& container = found->second;
+    BOBBIN_CHECK(container.parts.size() == 1 &&
+                 reserved.whole_cores() == container.reserved.whole_cores());
+    reoccupy(container, reserved);
+    container.limit = limit;
+    dispatch();
+    if (container.launcher == nullptr) return;
+    container.resizes.push_back(std::move(done));
+    launchers_.send(*container.launcher, launcher::Resize{id, grant_of(container)});
+  }
+
   void fence(NodeId id) override {
     dispatch();
     Node& node = nodes_[id.value];
@@ -148,6 +165,25 @@ class Nodes final : public NodeManagers, Launchers::Listener {
         }
       });
     }
+  }
+
+  void reoccupy(Container& container, const Resource& reserved) {
+    Part& part = container.parts.front();
+    Node& node = nodes_[part.node.value];
+    const std::int64_t more = reserved.millicores() - part.reserved.millicores();
+    change_cores(node, [&] {
+      if (container.shares()) return node.cores.share(more);
+      if (more >= 0) return node.cores.grow(part.owned, more / kMilli);
+      // It keeps its launcher's core, or the next owner of that would have to share the launcher.
+      if (const Launcher* launcher = container.launcher) {
+        std::ranges::stable_partition(part.owned,
+                                      [&](auto core) { return core == launcher->core; });
+      }
+      const auto kept = part.owned.end() + more / kMilli;
+      node.cores.disown({kept, part.owned.end()});
+      part.owned.erase(kept, part.owned.end());
+    });
+    container.reserved = part.reserved = reserved;
   }
 
   void vacate(Container& container) {
@@ -214,13 +250,19 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     }
   }
 
+  // What to tell its launcher.
+  launcher::Grant grant_of(Container& container) const {
+    launcher::Grant grant{.cpus = cpus_of(container),
+                          .millicores = container.reserved.millicores(),
+                          .limit = container.limit,
+                          .spans = container.parts.size() > 1};
+    if (container.shares()) container.cpus = grant.cpus;
+    return grant;
+  }
+
   void launch(launcher::Start start) {
     Container& container = containers_.at(start.container);
-    start.grant = {.cpus = cpus_of(container),
-                   .millicores = container.reserved.millicores(),
-                   .limit = container.limit,
-                   .spans = container.parts.size() > 1};
-    if (container.shares()) container.cpus = start.grant.cpus;
+    start.grant = grant_of(container);
     if (container.limit.memory_mb > 0 && host_->binds_memory()) {
       for (const Part& part : container.parts) {
         const auto& numa = nodes_[part.node.value].info.numa;
@@ -279,7 +321,13 @@ class Nodes final : public NodeManagers, Launchers::Listener {
                             }
                             end(exited.container, std::move(exited.exit));
                           },
-                          [&](const launcher::Usage& usage) { take_usage(from, usage); }},
+                          [&](const launcher::Usage& usage) { take_usage(from, usage); },
+                          [&](const launcher::Resized& resized) {
+                            auto& resizes = containers_.at(resized.container).resizes;
+                            const auto done = std::move(resizes.at(0));
+                            resizes.erase(resizes.begin());
+                            done();
+                          }},
                news);
   }
 

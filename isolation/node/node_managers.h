@@ -3,6 +3,7 @@
 // runs. All calls and reports happen on the event loop's thread, and none blocks on a launcher.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -48,6 +49,11 @@ class NodeManagers {
   virtual void stop(ContainerId container, int signal) = 0;
   // Sends `signal` to its first process, and no more.
   virtual void signal(ContainerId container, int signal) = 0;
+  // For a container on one node, whose cores stay whole or stay shared; the scheduler has made sure
+  // that it fits. Later starts see the new books at once. `done` is called once the task is held to
+  // `limit` and on its new cores, and never if it exits first.
+  virtual void resize(ContainerId container, const Resource& reserved, const Limit& limit,
+                      std::function<void()> done) = 0;
   // For a LOST node: kills its launchers and every container with a part on it, reports them as
   // lost once they are gone, and registers the node again after a while.
   virtual void fence(NodeId node) = 0;
