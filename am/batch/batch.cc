@@ -73,6 +73,7 @@ void Batch::on(const am::Completed& completed) {
   Live& live = entry->second;
   live.running = false;
   --counts_.running;
+  if (completed.exit.reason == EndReason::kPreempted) ++counts_.preempted;
   pace_.note_exit(completed.exit.wall_time);
 
   const Verdict verdict = judge(live, completed.exit);
@@ -104,13 +105,21 @@ void Batch::on(const am::Ending& ending) {
 
 void Batch::on(const am::Finished& /*finished*/) { phase_ = Phase::kFinished; }
 
+// The task runs on: it may finish in time, or be spared.
+void Batch::on(const am::Doomed& doomed) {
+  if (doomed.task.key != TaskKey{}) warning_ = doomed.deadline;
+}
+
 Verdict Batch::judge(Live& live, const TaskExit& exit) {
   if (exit.succeeded()) return Verdict::kSucceeded;
   if (exit.reason == EndReason::kStopped) return Verdict::kStopped;
-  const bool blameless = exit.reason == EndReason::kLost || exit.reason == EndReason::kPreempted;
+  const bool blameless = exit.blameless();
   if (phase_ != Phase::kRunning) return blameless ? Verdict::kStopped : Verdict::kFailed;
-  if (rules_.interactive && exit.exit_code == kInterrupted) return Verdict::kFailed;
   if (blameless && rules_.consumes_input) return Verdict::kFailed;
+  if (exit.reason == EndReason::kPreempted) {
+    return rules_.output_stays && rules_.retries == 0 ? Verdict::kFailed : Verdict::kRunsAgain;
+  }
+  if (rules_.interactive && exit.exit_code == kInterrupted) return Verdict::kFailed;
   const bool again = blameless ? live.reruns++ < kMaxReruns : live.retries++ < rules_.retries;
   return again ? Verdict::kRunsAgain : Verdict::kFailed;
 }

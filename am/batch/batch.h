@@ -13,6 +13,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "am/batch/pace.h"
@@ -22,7 +23,7 @@
 namespace bobbin::batch {
 
 // Runs of one task that may be lost through no fault of its own. Past this it fails, since it may
-// be what brings its launcher down.
+// be what brings its launcher down. Preemptions are not counted: a task cannot cause them.
 inline constexpr std::uint32_t kMaxReruns = 5;
 
 // After a task has failed for good.
@@ -38,6 +39,9 @@ struct Rules {
   bool interactive = false;
   // The task reads a stream that a second run would find half used, so if it is lost it has failed.
   bool consumes_input = false;
+  // Its output goes straight to a file or a pipe, where that of a second run would follow it. So it
+  // is run again after a preemption only if the user allows retries, which do the same.
+  bool output_stays = false;
 };
 
 enum class Verdict : std::uint8_t { kSucceeded, kFailed, kStopped, kRunsAgain };
@@ -57,6 +61,7 @@ struct Counts {
   std::uint64_t failed = 0;
   std::uint64_t stopped = 0;
   std::uint64_t running = 0;
+  std::uint64_t preempted = 0;  // tries
 };
 
 // When to call step() again.
@@ -86,11 +91,14 @@ class Batch {
   std::vector<am::ToServer>& outbox() { return outbox_; }
   std::vector<EndedTry>& ended() { return ended_; }
 
+  [[nodiscard]] const Rules& rules() const { return rules_; }
   [[nodiscard]] Counts counts() const;
   // Every task before this one has ended for good.
   [[nodiscard]] TaskKey first_unended() const;
   // Whether a failure kept tasks from starting or stopped them.
   [[nodiscard]] bool halted() const { return halted_; }
+  // When the running task that was last marked for preemption is to be stopped. Answers once.
+  std::optional<Instant> take_warning() { return std::exchange(warning_, {}); }
   // Why the server ended the job, or refused one of its sizes.
   [[nodiscard]] const std::optional<std::string>& ended_by_server() const { return ending_; }
   [[nodiscard]] const std::optional<std::string>& refusal() const { return refusal_; }
@@ -125,6 +133,11 @@ class Batch {
   void on(const am::Refused& refused);
   void on(const am::Ending& ending);
   void on(const am::Finished& finished);
+  void on(const am::Doomed& doomed);
+  // Answers to what it never asks.
+  void on(const am::Resized& /*resized*/) {}
+  void on(const am::NotResized& /*refusal*/) {}
+  void on(const am::Headroom& /*headroom*/) {}
 
   bool look_ahead();
   AskId lane_for(const Request& request);
@@ -161,6 +174,7 @@ class Batch {
   bool signalled_ = false;
   std::optional<std::string> ending_;
   std::optional<std::string> refusal_;
+  std::optional<Instant> warning_;
   am::Progress reported_;
   Instant next_report_{};
 

@@ -14,6 +14,13 @@ constexpr std::size_t kMaxCommandBytes = 6 << 20;
 
 bool varies(const std::optional<Word>& word) { return word && !word->holes.empty(); }
 
+// Whole cores if there is one, so that they are the task's own. With no room at all it is one core,
+// whose refusal then names the cause.
+std::int64_t all_cores(const Resource& room) {
+  const std::int64_t most = room.millicores();
+  return most == 0 ? kMilli : most < kMilli ? most : most - most % kMilli;
+}
+
 template <class T>
 Result<T> from_option(std::string_view option, Result<T> parsed) {
   if (parsed) return parsed;
@@ -137,19 +144,21 @@ Task Recipe::make(std::span<const std::string> items, std::uint64_t number,
 Status Recipe::fill_sizes(Task& task, const Values& values,
                           const std::optional<Machine>& machine) const {
   Resource& size = task.request.size;
+  const std::string cores = cores_ ? cores_->fill(values) : "";
   if (!cores_) {
     if (machine) task.request = machine->default_request;
-  } else if (const std::string cores = cores_->fill(values); cores != "all") {
+  } else if (cores != "all") {
     size[Resource::kCores] = BOBBIN_TRY(from_option("-c", parse_cores(cores)));
   } else if (machine) {
-    size[Resource::kCores] = machine->capacity.millicores();
+    size[Resource::kCores] = all_cores(machine->ceiling.room(memory_.has_value()));
   }
   if (memory_) {
     size[Resource::kMemory] = BOBBIN_TRY(from_option("-m", parse_memory_mb(memory_->fill(values))));
   }
   if (time_) task.time_limit = BOBBIN_TRY(from_option("-t", parse_duration(time_->fill(values))));
   if (!machine) return {};
-  return check_request(task.request, machine->capacity, machine->resource_names);
+  BOBBIN_TRY(check_request(task.request, machine->capacity, machine->resource_names));
+  return machine->ceiling.check(task.request, machine->resource_names);
 }
 
 Status Recipe::fill_command(Task& task, Values values,
@@ -157,7 +166,7 @@ Status Recipe::fill_command(Task& task, Values values,
   // Rounded up, since programs take it as a count of threads.
   values.cores = (task.request.size.millicores() + kMilli - 1) / kMilli;
   values.memory_mb =
-      demand_for(task.request, machine ? machine->capacity : Resource{}).charged.memory_mb();
+      demand_for(task.request, machine ? machine->ceiling.basis() : Resource{}).charged.memory_mb();
   if (words_.empty()) {
     task.arguments = bash_arguments(task.item);
   } else if (script_) {

@@ -11,6 +11,7 @@
 #include "am/batch/placeholders.h"
 #include "am/batch/shell.h"
 #include "am/batch/task.h"
+#include "core/protocol/ceiling.h"
 
 namespace bobbin::batch {
 
@@ -27,7 +28,8 @@ struct RecipeText {
 struct Machine {
   Resource capacity;
   std::vector<std::string> resource_names;
-  Request default_request;  // for a task that does not say its cores
+  Request default_request;             // for a task that does not say its cores
+  Ceiling ceiling{.nodes = capacity};  // its job's
 };
 
 // A core of its own, unless the user wants more tasks at once than the machine has cores: then they

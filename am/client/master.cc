@@ -70,9 +70,10 @@ AppId Master::id() const { return state_->accepted.job; }
 const control::ServerInfo& Master::server() const { return state_->server; }
 const std::string& Master::output_dir() const { return state_->accepted.output_dir; }
 
-void Master::ask(AskId id, const Request& request, std::uint64_t count, std::int32_t priority) {
+void Master::ask(AskId id, const Request& request, std::uint64_t count, std::int32_t priority,
+                 Where where) {
   const std::uint64_t granted = id.value < state_->granted.size() ? state_->granted[id.value] : 0;
-  send(Ask{id, request.size, request.elastic, priority, granted + count});
+  send(Ask{id, request.size, request.elastic, priority, granted + count, std::move(where)});
 }
 
 void Master::send(const ToServer& message) { state_->channel.send(message); }

@@ -33,13 +33,18 @@ class Master {
 
   // Wants `count` containers beyond those that this Master has handed to its caller, replacing the
   // ask's earlier count as in YARN.
-  void ask(AskId id, const Request& request, std::uint64_t count, std::int32_t priority = 0);
+  void ask(AskId id, const Request& request, std::uint64_t count, std::int32_t priority = 0,
+           Where where = {});
   // These are described with their messages in core/protocol/am.h.
   void enqueue(AskId ask, Launch launch) { send(Enqueue{ask, std::move(launch)}); }
   void start(ContainerId container, Launch launch) { send(Start{container, std::move(launch)}); }
   void release(ContainerId container) { send(Release{container}); }
   void stop(TaskKey task, int signal = SIGTERM) { send(Stop{task, signal}); }
   void signal(TaskKey task, int signal) { send(Signal{task, signal}); }
+  void resize(ContainerId container, const Request& to) {
+    send(Resize{container, to.size, to.elastic});
+  }
+  void ask_headroom() { send(AskHeadroom{}); }
   void blacklist(NodeId node, bool refuse = true) { send(Blacklist{node, refuse}); }
   void progress(const Progress& progress) { send(progress); }
   void send(const ToServer& message);

@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "core/channel/wire.h"
+#include "core/model/locality.h"
 #include "core/model/resource.h"
 #include "core/protocol/task.h"
 
@@ -19,6 +21,21 @@ inline constexpr std::uint32_t kMaxAsks = 16384;
 // Enough to keep 256 cores fed through a few milliseconds without the AM.
 inline constexpr std::size_t kMaxQueuedLaunches = 4096;
 inline constexpr std::size_t kMaxQueuedBytes = 32 << 20;
+// Nodes and racks that all of one job's asks may name: 256 asks that each name 256 nodes.
+inline constexpr std::size_t kMaxPlaces = 1 << 16;
+// Resizes of one job that its nodes have yet to carry out. More are refused.
+inline constexpr std::size_t kMaxResizes = 4096;
+
+// Where all containers of an ask should lie. Those with other wishes take another ask id.
+struct Where {
+  std::vector<NodeId> nodes;         // best; their racks are then second best
+  std::vector<std::uint32_t> racks;  // second best. A rack is a package: see NodeInfo
+  bool strict = false;               // only the nodes and racks that are named will do
+  std::string label;                 // of the nodes; empty is the job's
+  BOBBIN_FIELDS(nodes, racks, strict, label)
+
+  friend bool operator==(const Where&, const Where&) = default;
+};
 
 // Sets how many containers of one size the AM wants. `total` counts every container ever granted
 // under this id as well as those still wanted, so a grant that crosses this message is neither lost
@@ -30,7 +47,8 @@ struct Ask {
   bool elastic = false;       // see Request
   std::int32_t priority = 0;  // among this job's asks, smaller first; then by id
   std::uint64_t total = 0;
-  BOBBIN_FIELDS(id, size, elastic, priority, total)
+  Where where;
+  BOBBIN_FIELDS(id, size, elastic, priority, total, where)
 };
 
 // Leaves a launch with the server for the next grant of an ask, which then starts without a round
@@ -70,6 +88,21 @@ struct Signal {
   BOBBIN_FIELDS(task, signal)
 };
 
+// Changes the size of a container, started or not. It shrinks at once; to grow, it waits its turn
+// for room on its own node. Answered by Resized or NotResized, unless a later Resize replaces it
+// while it waits or the container ends first.
+struct Resize {
+  ContainerId container;
+  Resource size;         // see Request
+  bool elastic = false;  // see Request
+  BOBBIN_FIELDS(container, size, elastic)
+};
+
+// Answered by Headroom.
+struct AskHeadroom {
+  BOBBIN_FIELDS()
+};
+
 // Refuses a node for further grants, or accepts it again.
 struct Blacklist {
   NodeId node;
@@ -94,15 +127,16 @@ struct Finish {
   BOBBIN_FIELDS(outcome)
 };
 
-using ToServer =
-    std::variant<Ask, Enqueue, Start, Release, Stop, Signal, Blacklist, Progress, Finish>;
+using ToServer = std::variant<Ask, Enqueue, Start, Release, Stop, Signal, Blacklist, Progress,
+                              Finish, Resize, AskHeadroom>;
 
 // A container for the AM to start or release. Left alone, it expires.
 struct Granted {
   ContainerId container;
   AskId ask;
-  NodeId node;  // the first, if it spans several
-  BOBBIN_FIELDS(container, ask, node)
+  NodeId node;                              // the first, if it spans several
+  Locality locality = Locality::kAnywhere;  // which of the ask's wishes it meets
+  BOBBIN_FIELDS(container, ask, node, locality)
 };
 
 // A task was handed to its node.
@@ -124,7 +158,35 @@ struct Completed {
   BOBBIN_FIELDS(container, ask, task, exit)
 };
 
-// The machine can never grant this ask. Its enqueued launches are dropped.
+// Another queue is owed this container's resources. Unless it has ended by `deadline`, or the
+// policy has changed its mind, it is stopped then and ends as kPreempted.
+struct Doomed {
+  ContainerId container;
+  TaskTry task;  // the key is 0 if it has none
+  Instant deadline;
+  BOBBIN_FIELDS(container, task, deadline)
+};
+
+// The new size is in force: a running task may use it from now on.
+struct Resized {
+  ContainerId container;
+  Resource size;
+  BOBBIN_FIELDS(container, size)
+};
+
+struct NotResized {
+  ContainerId container;
+  std::string why;
+  BOBBIN_FIELDS(container, why)
+};
+
+// How much more the job could be granted now, within its queue's and its user's limits.
+struct Headroom {
+  Resource amount;
+  BOBBIN_FIELDS(amount)
+};
+
+// The ask could never be granted, so it stands as it did before. Its enqueued launches are dropped.
 struct Refused {
   AskId ask;
   std::string why;
@@ -143,6 +205,7 @@ struct Finished {
   BOBBIN_FIELDS()
 };
 
-using FromServer = std::variant<Granted, Started, Completed, Refused, Ending, Finished>;
+using FromServer = std::variant<Granted, Started, Completed, Refused, Ending, Finished, Doomed,
+                                Resized, NotResized, Headroom>;
 
 }  // namespace bobbin::am

@@ -89,6 +89,9 @@ struct TaskExit {
   std::string detail;  // cause and remedy, where the reason alone does not tell them
 
   [[nodiscard]] bool succeeded() const { return reason == EndReason::kExited && exit_code == 0; }
+  [[nodiscard]] bool blameless() const {
+    return reason == EndReason::kLost || reason == EndReason::kPreempted;
+  }
 
   BOBBIN_FIELDS(reason, exit_code, signal, wall_time, cpu_time, peak_memory_bytes, busy_threads,
                 output, detail)

@@ -74,6 +74,7 @@ struct QueueBounds {
   bool dynamic = false;  // it was created for a job
   // Its order and its other limits that are in force, as short phrases: "fair", "10 jobs at once".
   std::vector<std::string> limits;
+  std::string maximum_setting;  // the name of the setting that gives it a maximum of its own
 };
 
 class Rules : public std::enable_shared_from_this<Rules> {

@@ -34,6 +34,8 @@ class FakeServer {
                           [&](const am::Stop& stop) { stops.push_back(stop); },
                           [&](const am::Signal&) { ADD_FAILURE() << "a signal"; },
                           [&](const am::Blacklist&) { ADD_FAILURE() << "a blacklist"; },
+                          [&](const am::Resize&) { ADD_FAILURE() << "a resize"; },
+                          [&](const am::AskHeadroom&) { ADD_FAILURE() << "an ask for headroom"; },
                           [&](const am::Progress& told) { progress.push_back(told); },
                           [&](const am::Finish& finish) { end_job(finish.outcome); }},
                message);

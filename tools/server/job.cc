@@ -22,6 +22,16 @@ std::size_t bytes_of(const Launch& launch) {
   return bytes;
 }
 
+constexpr const char* kResizeRules =
+    "a container must lie on one node and still fit it, keep whole cores or keep shared ones, and "
+    "not grow in one kind while it shrinks in another; change one kind at a time, or ask for a new "
+    "container";
+
+// A wish holds for every container of its ask, so its count must never run out.
+constexpr std::uint32_t kEveryContainer = UINT32_MAX;
+
+std::size_t places_in(const am::Where& where) { return where.nodes.size() + where.racks.size(); }
+
 Status check(AskId ask) {
   if (ask.value < am::kMaxAsks) return {};
   return Error{fmt::format("the ask id {} is not below {}", ask.value, am::kMaxAsks)};
@@ -81,19 +91,54 @@ void Job::send(const am::FromServer& message) {
 
 Status Job::handle(const am::Ask& ask) {
   BOBBIN_TRY(check(ask.id));
-  const Request request{ask.size, ask.elastic};
-  const Status possible = check_request(request, machine_.capacity(), machine_.resource_names());
+  if (outcome_ || ended_) return {};
   Wanted& wanted = asks_[ask.id];
-  if (possible) {
-    count(wanted, ask.total, wanted.granted);
-    scheduler_.post(event::SetAsk{info_.id, ask.id, ask.priority, ask.total,
-                                  demand_for(request, machine_.capacity())});
-  } else {
-    while (draw(wanted)) {
+  if (wanted.request != Request{ask.size, ask.elastic} || wanted.where != ask.where) {
+    if (const Status possible = revise(ask, wanted); !possible) {
+      while (draw(wanted)) {
+      }
+      send(am::Refused{ask.id, possible.error().text()});
+      return {};
     }
-    send(am::Refused{ask.id, possible.error().text()});
   }
+  // As in YARN, the scheduler forgets the wishes of an ask that is set to want nothing more.
+  if (ask.total > wanted.total) post_wishes(ask.id, wanted.terms.places);
+  count(wanted, ask.total, wanted.granted);
+  scheduler_.post(event::SetAsk{info_.id, ask.id, ask.priority, ask.total, wanted.terms.demand,
+                                wanted.terms.label});
   return {};
+}
+
+Result<Terms> Job::terms_for(const Request& request, const am::Where& where, LabelId label) {
+  return clerk_.terms(scheduler_.rules(), scheduler_.queue_of(info_.id), label, request, where);
+}
+
+Status Job::revise(const am::Ask& ask, Wanted& wanted) {
+  const std::size_t places = places_ - places_in(wanted.where) + places_in(ask.where);
+  if (places > am::kMaxPlaces) {
+    return Error{fmt::format("the job's asks name more than {} nodes and racks", am::kMaxPlaces),
+                 "use the ids of finished asks again"};
+  }
+  const Request request{ask.size, ask.elastic};
+  Terms terms = BOBBIN_TRY(terms_for(request, ask.where, label_));
+  if (terms.places != wanted.terms.places) {
+    // The scheduler may decide between any two events, so nothing is wanted until all have come.
+    scheduler_.post(event::SetAsk{info_.id, ask.id, ask.priority, 0, terms.demand, terms.label});
+    scheduler_.post(event::SetWish{info_.id, ask.id});  // no longer strict
+    count(wanted, 0, wanted.granted);
+  }
+  places_ = places;
+  wanted.request = request;
+  wanted.where = ask.where;
+  wanted.terms = std::move(terms);
+  return {};
+}
+
+void Job::post_wishes(AskId ask, const std::vector<Place>& places) {
+  for (const Place& place : places) {
+    scheduler_.post(
+        event::SetWish{info_.id, ask, place.level, place.id, kEveryContainer, place.relax});
+  }
 }
 
 Status Job::handle(am::Enqueue& enqueue) {
@@ -169,6 +214,26 @@ Status Job::handle(const am::Signal& signal) {
   return {};
 }
 
+Status Job::handle(const am::Resize& resize) {
+  const auto found = held_.find(resize.container);
+  if (found == held_.end() || outcome_) return {};
+  const auto terms = terms_for({resize.size, resize.elastic}, {}, found->second.label);
+  if (!terms) {
+    send(am::NotResized{resize.container, terms.error().text()});
+  } else if (resizes_ >= am::kMaxResizes) {
+    send(am::NotResized{resize.container,
+                        fmt::format("{} resizes are under way; wait for them", resizes_)});
+  } else {
+    scheduler_.post(event::ResizeContainer{info_.id, resize.container, terms->demand});
+  }
+  return {};
+}
+
+Status Job::handle(const am::AskHeadroom& /*ask*/) {
+  if (!outcome_) scheduler_.post(event::AskHeadroom{info_.id});
+  return {};
+}
+
 Status Job::handle(const am::Blacklist& blacklist) {
   scheduler_.post(event::SetBlacklist{info_.id, blacklist.node, blacklist.refuse});
   return {};
@@ -214,12 +279,13 @@ void Job::on(const notice::ContainerGranted& granted) {
   Held& held = held_[granted.container];
   held.ask = granted.ask;
   Wanted& wanted = asks_[granted.ask];
+  held.label = wanted.terms.label;
   count(wanted, wanted.total, wanted.granted + 1);
   if (auto launch = draw(wanted)) {
     start(granted.container, held, std::move(*launch), /*drawn=*/true);
   } else {
     scheduler_.post(event::AcquireContainer{info_.id, granted.container});
-    send(am::Granted{granted.container, granted.ask, granted.node});
+    send(am::Granted{granted.container, granted.ask, granted.node, granted.locality});
   }
 }
 
@@ -233,6 +299,7 @@ void Job::on(const notice::LaunchContainer& order) {
 void Job::on(const notice::ContainerEnded& ended) {
   const auto entry = held_.extract(ended.container);
   if (entry.empty()) return;
+  resizes_ -= entry.mapped().resizes;
   am::Completed completed{ended.container, ended.ask, entry.mapped().launch.task};
   TaskExit& exit = completed.exit;
   if (auto reported = machine_.take_exit(ended.container)) {
@@ -247,6 +314,30 @@ void Job::on(const notice::ContainerEnded& ended) {
     exit.reason = crossed ? EndReason::kLost : ended.reason;
   }
   send(completed);
+}
+
+void Job::on(const notice::ContainerDoomed& doomed) {
+  const auto found = held_.find(doomed.container);
+  if (found == held_.end()) return;
+  send(am::Doomed{doomed.container, found->second.launch.task, doomed.deadline});
+}
+
+void Job::on(const notice::ContainerResized& resized) {
+  const auto found = held_.find(resized.container);
+  if (found == held_.end()) return;
+  Held& held = found->second;
+  if (resized.refused) return send(am::NotResized{resized.container, kResizeRules});
+  const am::Resized answer{resized.container, resized.reserved};
+  if (!held.launched) return send(answer);
+  ++resizes_;
+  ++held.resizes;
+  // Only when the kernel knows: a task that is told of more memory may use it at once.
+  machine_.managers().resize(resized.container, resized.reserved, resized.limit, [this, answer] {
+    --resizes_;
+    --held_.at(answer.container).resizes;
+    send(answer);
+    if (link_) link_->ask_for_flush();
+  });
 }
 
 void Job::on(const notice::AppChanged& changed) {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "tools/server/ask_terms.h"
 #include "tools/server/machine.h"
 #include "tools/server/master_link.h"
 #include "tools/server/seen_tasks.h"
@@ -17,8 +18,12 @@ namespace bobbin {
 class Job {
  public:
   Job(control::JobInfo info, std::unique_ptr<MasterLink> link, Scheduler& scheduler,
-      Machine& machine)
-      : info_(std::move(info)), link_(std::move(link)), scheduler_(scheduler), machine_(machine) {}
+      Machine& machine, LabelId label = {})
+      : info_(std::move(info)),
+        link_(std::move(link)),
+        scheduler_(scheduler),
+        machine_(machine),
+        label_(label) {}
 
   // Handles the AM's messages. Returns whether there were any.
   bool read();
@@ -30,6 +35,9 @@ class Job {
   void on(const notice::ContainerGranted& granted);
   void on(const notice::LaunchContainer& order);
   void on(const notice::ContainerEnded& ended);
+  void on(const notice::ContainerDoomed& doomed);
+  void on(const notice::ContainerResized& resized);
+  void on(const notice::Headroom& headroom) { send(am::Headroom{headroom.amount}); }
   void on(const notice::AppSurveyed& surveyed);
 
   // Does nothing if it is ending already.
@@ -43,9 +51,11 @@ class Job {
   // A container of which the AM has heard.
   struct Held {
     AskId ask;
+    LabelId label;
     Launch launch;  // its key is 0 until a task is put in; only the key stays after the launch
     bool launched = false;
-    int stop_signal = 0;  // asked for before it was launched
+    std::uint32_t resizes = 0;  // its part of resizes_
+    int stop_signal = 0;        // asked for before it was launched
 
     [[nodiscard]] bool runs(TaskKey key) const {
       return key != TaskKey{} && launch.task.key == key;
@@ -56,6 +66,11 @@ class Job {
     std::uint64_t total = 0;
     std::uint64_t granted = 0;
     std::deque<Launch> queued;
+    // As last accepted. They are judged only when they change, so that a sweep's many asks are
+    // cheap and one that a reload leaves no room for waits for the next reload.
+    std::optional<Request> request;
+    am::Where where;
+    Terms terms;
 
     [[nodiscard]] bool outstanding() const { return total > granted; }
   };
@@ -69,7 +84,12 @@ class Job {
   Status handle(const am::Blacklist& blacklist);
   Status handle(const am::Progress& progress);
   Status handle(const am::Finish& finish);
+  Status handle(const am::Resize& resize);
+  Status handle(const am::AskHeadroom& ask);
 
+  Result<Terms> terms_for(const Request& request, const am::Where& where, LabelId label);
+  Status revise(const am::Ask& ask, Wanted& wanted);
+  void post_wishes(AskId ask, const std::vector<Place>& places);
   void send(const am::FromServer& message);
   void start(ContainerId id, Held& held, Launch launch, bool drawn);
   std::optional<Launch> draw(Wanted& ask);
@@ -82,11 +102,15 @@ class Job {
   std::unique_ptr<MasterLink> link_;
   Scheduler& scheduler_;
   Machine& machine_;
+  LabelId label_;  // of the asks that name none
+  TermsClerk clerk_{machine_};
   std::unordered_map<ContainerId, Held> held_;
   std::unordered_map<AskId, Wanted> asks_;
   std::size_t outstanding_asks_ = 0;
   std::size_t queued_launches_ = 0;
   std::size_t queued_bytes_ = 0;
+  std::size_t places_ = 0;   // that its asks name
+  std::size_t resizes_ = 0;  // that its nodes have yet to carry out
   SeenTasks seen_;
   std::optional<control::JobState> outcome_;  // set once it is ending
   bool stalled_ = false;

@@ -24,10 +24,11 @@ bool Machine::has_cores_to_spin() const {
 
 void Machine::register_node(const NodeInfo& node) {
   if (node.id.value >= nodes_.size()) nodes_.resize(node.id.value + 1);
+  labels_.resize(nodes_.size());
   NodeInfo& known = nodes_[node.id.value].info;
   capacity_ += node.capacity - known.capacity;
   known = node;
-  scheduler_.post(event::RegisterNode{node.id, node.rack, node.capacity});
+  scheduler_.post(event::RegisterNode{node.id, node.rack, node.capacity, label_of(node.id)});
 }
 
 void Machine::report(NodeId node, NodeUsage usage) {

@@ -23,6 +23,7 @@ class Machine final : private ResourceTracker {
   [[nodiscard]] const Resource& capacity() const { return capacity_; }
   [[nodiscard]] const std::vector<std::string>& resource_names() const { return resource_names_; }
   [[nodiscard]] const std::vector<control::NodeStatus>& nodes() const { return nodes_; }
+  [[nodiscard]] LabelId label_of(NodeId node) const { return labels_[node.value]; }
   // Whether the server and an AM could each poll on a core that no task wants.
   [[nodiscard]] bool has_cores_to_spin() const;
 
@@ -44,6 +45,7 @@ class Machine final : private ResourceTracker {
   std::int64_t real_cpus_ = 1;  // a made-up topology has other cores than we do
   std::vector<std::string> resource_names_;
   std::vector<control::NodeStatus> nodes_;
+  std::vector<LabelId> labels_;  // by node
   std::vector<ContainerPart> parts_;
   std::unordered_map<ContainerId, TaskExit> exits_;
   std::unique_ptr<NodeManagers> managers_;  // last: it may report as it goes

@@ -42,6 +42,8 @@ class MasterLink {
 
   // Whether the server may sleep. If so, the AM rings for its next message.
   bool prepare_to_sleep() { return deaf() || channel_.prepare_to_sleep(); }
+  // For a message that was sent from outside the server's turn.
+  void ask_for_flush() { attend_(); }
   void wake() { channel_.wake(); }
 
   [[nodiscard]] bool closed() const { return closed_; }

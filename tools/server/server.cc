@@ -123,6 +123,9 @@ void Server::hear(const Notice& notice) {
                  [](const notice::AttemptChanged&) {},  // a foreground job has only one
                  [&](const notice::ContainerGranted& granted) { jobs_.on(granted); },
                  [&](const notice::ContainerEnded& ended) { jobs_.on(ended); },
+                 [&](const notice::ContainerDoomed& doomed) { jobs_.on(doomed); },
+                 [&](const notice::ContainerResized& resized) { jobs_.on(resized); },
+                 [&](const notice::Headroom& headroom) { jobs_.on(headroom); },
                  [&](const notice::NodeChanged& changed) { machine_.on(changed); },
                  [&](const notice::LaunchPart& part) { machine_.on(part); },
                  [&](const notice::LaunchContainer& order) { jobs_.on(order); },
@@ -135,7 +138,8 @@ void Server::hear(const Notice& notice) {
                    surveys_.front()();
                    surveys_.pop_front();
                  },
-                 [](const auto&) {},
+                 [](const notice::ErrandDone&) {},   // the Scheduler's own
+                 [](const notice::NodeOffered&) {},  // for simulations
              },
              notice.what);
 }

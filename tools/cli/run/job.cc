@@ -36,7 +36,8 @@ Result<Job> Job::submit(am::Connection connection, const RunOptions& options,
                            .retries = options.retries,
                            .halt = options.halt,
                            .interactive = streams.terminal >= 0,
-                           .consumes_input = job.context.own_streams && has_input(STDIN_FILENO)};
+                           .consumes_input = job.context.own_streams && has_input(STDIN_FILENO),
+                           .output_stays = job.context.own_streams && keeps_output(STDOUT_FILENO)};
   auto master = BOBBIN_TRY(am::Master::register_job(std::move(connection), job, streams.fds));
   return Job(std::move(master), batch::Batch(tasks, rules));
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/streams.h"
+#include "core/model/units.h"
 #include "tools/cli/print.h"
 #include "tools/cli/run/console.h"
 #include "tools/cli/run/job.h"
@@ -51,6 +52,7 @@ class Lone {
     for (job_.exchange(); !job_.over() && !leaving_; job_.exchange()) {
       follow_start();
       tell_of_reruns();
+      tell_of_warning();
       wait();
     }
     if (relay_) relay_->finish();
@@ -75,20 +77,30 @@ class Lone {
   void tell_of_reruns() {
     for (const auto& tries = job_.batch().ended(); told_ < tries.size(); ++told_) {
       const batch::EndedTry& ended = tries[told_];
-      if (ended.verdict != batch::Verdict::kRunsAgain || ended.exit.reason != EndReason::kLost)
-        continue;
-      console_.say(fmt::format("bobbin: job {}: {}, so it runs again", job_.id().value,
-                               describe_failure(ended, shell_)));
+      if (ended.verdict != batch::Verdict::kRunsAgain || !ended.exit.blameless()) continue;
+      say(describe_failure(ended, shell_) + ", so it runs again");
     }
+  }
+
+  void tell_of_warning() {
+    const auto deadline = job_.batch().take_warning();
+    if (!deadline || job_.batch().counts().running == 0 || *deadline <= now()) return;
+    say("another queue is owed its room, so it may be preempted in " +
+        format_duration(std::chrono::ceil<std::chrono::seconds>(*deadline - now())));
+  }
+
+  void say(const std::string& news) {
+    if (relay_) relay_->make_way();
+    console_.say(fmt::format("bobbin: job {}: {}", job_.id().value, news));
   }
 
   void wait() {
     std::array<pollfd, 1 + Relay::kWaitFds> fds{
         {{.fd = signals_.fd(), .events = POLLIN}, {.fd = -1}, {.fd = -1}}};
     const auto relay_fds = std::span(fds).last<Relay::kWaitFds>();
-    job_.wait(
-        std::min(wait_notice_.update(!started_), relay_ ? relay_->prepare(relay_fds) : kNever),
-        fds);
+    job_.wait(std::min(wait_notice_.update(job_.batch().counts().running == 0),
+                       relay_ ? relay_->prepare(relay_fds) : kNever),
+              fds);
     while (const int signal = fds[0].revents != 0 ? signals_.take() : 0) {
       if (relay_ && relay_->on_signal(signal)) continue;
       if (std::ranges::count(kPassedOn, signal) > 0) {
@@ -117,16 +129,21 @@ class Lone {
     const batch::EndedTry& ended = batch.ended().back();
     const TaskExit& exit = ended.exit;
     if (exit.reason == EndReason::kLaunchFailed) return Error{exit.detail};
-    if (!speaks_for_itself(ended, shell_)) {
-      console_.say(
-          fmt::format("bobbin: job {}: {}", job_.id().value, describe_failure(ended, shell_)));
+    if (exit.reason == EndReason::kPreempted && ended.verdict == batch::Verdict::kFailed) {
+      say(describe_failure(ended, shell_) +
+          (job_.batch().rules().consumes_input
+               ? ", and not run again since it may have used up its input"
+               : ", and not run again since its output would come twice; to allow that, give "
+                 "--retries 1"));
+    } else if (!speaks_for_itself(ended, shell_)) {
+      say(describe_failure(ended, shell_));
     }
     if (console_.on_terminal()) {
       Summary summary(job_.id(), shell_);
       summary.note(ended);
       if (const auto advice = summary.advice_on_threads()) console_.say(*advice);
     }
-    if (exit.reason == EndReason::kLost) return kExitOwnError;
+    if (exit.blameless()) return kExitOwnError;
     if (exit.exit_code != 0 || ended.verdict != batch::Verdict::kFailed) return exit.exit_code;
     // It broke a limit, and its shell or its trap hid that.
     return exit.reason == EndReason::kOutOfMemory ? kKilled : kExitTasksFailed;

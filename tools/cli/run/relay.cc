@@ -169,14 +169,18 @@ bool Relay::on_signal(int signal) {
   return true;
 }
 
-void Relay::finish() {
+void Relay::make_way() {
   // Several times what a pseudo-terminal holds. Bounded, since a command that we are leaving behind
   // may still be writing.
   constexpr int kMostReads = 64;
   for (int reads = 0; reads < kMostReads && copy_output(); ++reads) {
   }
-  reads_keys_ = false;
   restore();
+}
+
+void Relay::finish() {
+  reads_keys_ = false;
+  make_way();
 }
 
 }  // namespace bobbin::cli

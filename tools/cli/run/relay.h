@@ -41,6 +41,8 @@ class Relay {
   void transfer(std::span<const pollfd, kWaitFds> fds);
   // Returns whether the signal was the relay's concern.
   bool on_signal(int signal);
+  // Readies the terminal for a line of ours. prepare() takes it again.
+  void make_way();
   // Passes on the last output, and gives the terminal back.
   void finish();
   // Whether Ctrl-C has gone to the command as a signal.

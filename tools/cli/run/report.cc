@@ -107,6 +107,7 @@ std::string describe_progress(const batch::Counts& counts, bool total_is_final, 
   const std::uint64_t done = counts.succeeded + counts.failed;
   std::string text = fmt::format("{}/{}{} done", done, counts.total, total_is_final ? "" : "+");
   if (counts.failed > 0) text += fmt::format(", {} failed", counts.failed);
+  if (counts.preempted > 0) text += fmt::format(", {} preempted", counts.preempted);
   text += fmt::format(", {} running", counts.running);
   if (done == 0 || elapsed <= Duration{}) return text;
   const double rate = static_cast<double>(done) / std::chrono::duration<double>(elapsed).count();
@@ -142,7 +143,7 @@ std::string describe_failure(const batch::EndedTry& ended, bool shell) {
 
 void Summary::note(const batch::EndedTry& ended) {
   if (ended.verdict == batch::Verdict::kRunsAgain) {
-    ++repeats_;
+    if (ended.exit.reason != EndReason::kPreempted) ++repeats_;
     return;
   }
   if (is_overthreaded(ended)) {
@@ -162,6 +163,10 @@ std::vector<std::string> Summary::lines(const batch::Counts& counts, Duration el
                                              describe_counts(counts), format_duration(elapsed))};
   if (repeats_ > 0) {
     lines[0] += fmt::format(" with {} {}", repeats_, repeats_ == 1 ? "retry" : "retries");
+  }
+  if (counts.preempted > 0) {
+    lines[0] += fmt::format(" {} {}", repeats_ > 0 ? "and" : "with",
+                            count_of(counts.preempted, "preemption"));
   }
   for (const auto& [key, line] : listed_) lines.push_back(line);
   if (counts.failed > listed_.size()) {

@@ -177,7 +177,7 @@ class Sweep {
     } else if (batch.halted() && counts.succeeded + counts.failed < counts.total) {
       console_.say("bobbin: halted after a failure");
     }
-    if (!all_well || console_.on_terminal()) {
+    if (!all_well || counts.preempted > 0 || console_.on_terminal()) {
       for (const std::string& line : summary_.lines(counts, now() - began_)) console_.say(line);
     }
     if (failure) console_.say("bobbin: " + failure->text());

@@ -19,6 +19,11 @@ bool has_input(int fd) {
   return ::isatty(fd) == 0 && ::ioctl(fd, FIONREAD, &unread) == 0 && unread != 0;
 }
 
+bool keeps_output(int fd) {
+  struct stat file{};
+  return ::fstat(fd, &file) == 0 && !S_ISCHR(file.st_mode);
+}
+
 bool in_background(int fd) {
   const pid_t owner = ::tcgetpgrp(fd);  // fails if it is not our controlling terminal
   return owner > 0 && owner != ::getpgrp();

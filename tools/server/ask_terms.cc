@@ -1,0 +1,122 @@
+#include "tools/server/ask_terms.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tools/server/machine.h"
+
+namespace bobbin {
+namespace {
+
+// YARN's own limit. A refusal quotes the name, so it must be short.
+constexpr std::size_t kMaxLabelBytes = 255;
+
+bool lends(const Rules& rules, LabelId label) {
+  return label != LabelId{} && !rules.labels()[label.value].exclusive;
+}
+
+ClusterSize whole_cluster(const Rules& rules, const Machine& machine) {
+  ClusterSize cluster{.total = machine.capacity()};
+  cluster.by_label.resize(rules.labels().size());
+  for (const control::NodeStatus& node : machine.nodes()) {
+    cluster.largest_node = each_max(cluster.largest_node, node.info.capacity);
+    cluster.by_label[machine.label_of(node.info.id).value] += node.info.capacity;
+  }
+  return cluster;
+}
+
+}  // namespace
+
+Ceiling ceiling_of(const Rules& rules, const Machine& machine, QueueId queue, LabelId label) {
+  const ClusterSize cluster = whole_cluster(rules, machine);
+  Ceiling ceiling{.label = rules.labels()[label.value].name,
+                  .nodes = cluster.by_label[label.value]};
+  for (LabelId other; label == LabelId{} && other.value < cluster.by_label.size(); ++other.value) {
+    if (lends(rules, other)) ceiling.borrowed.push_back(cluster.by_label[other.value]);
+  }
+  std::vector<QueueId> lineage{queue};
+  while (lineage.back() != QueueId{}) lineage.push_back(rules.queues()[lineage.back()].parent);
+  const std::vector<QueueBounds> bounds = rules.bounds(cluster, label);
+  Resource most = ceiling.nodes;
+  for (auto id = lineage.rbegin(); id != lineage.rend(); ++id) {
+    const QueueBounds& own = bounds[id->value];
+    if (most.fits_in(own.maximum)) continue;
+    most = each_min(most, own.maximum);
+    ceiling.maximums.push_back({rules.queues()[*id].path, own.maximum_setting, own.maximum});
+  }
+  return ceiling;
+}
+
+const Ceiling& TermsClerk::ceiling(const Rules& rules, QueueId queue, LabelId label) {
+  if (rules_.get() != &rules || queue_ != queue || label_ != label) {
+    rules_ = rules.shared_from_this();
+    queue_ = queue;
+    label_ = label;
+    ceiling_ = ceiling_of(rules, machine_, queue, label);
+  }
+  return ceiling_;
+}
+
+Result<Terms> TermsClerk::terms(const Rules& rules, QueueId queue, LabelId label,
+                                const Request& request, const am::Where& where) {
+  BOBBIN_TRY(check_request(request, machine_.capacity(), machine_.resource_names()));
+  if (where.label.size() > kMaxLabelBytes) {
+    return Error{fmt::format("a label's name is longer than {} bytes", kMaxLabelBytes)};
+  }
+  if (!where.label.empty()) label = BOBBIN_TRY(rules.label_for(queue, where.label));
+  const Ceiling& most = ceiling(rules, queue, label);
+  BOBBIN_TRY(most.check(request, machine_.resource_names()));
+  Terms terms{demand_for(request, most.basis()), label, BOBBIN_TRY(places(where))};
+  if (terms.places.empty()) return terms;
+  // A container that spans nodes lies in no one place.
+  terms.demand.may_span = !fits_one_node(rules, terms, where);
+  if (terms.demand.may_span && where.strict) {
+    return Error{"a strict ask names no node that has its size and its label",
+                 "name other places, ask for less, or do not make it strict"};
+  }
+  return terms;
+}
+
+Result<std::vector<Place>> TermsClerk::places(const am::Where& where) const {
+  const auto& nodes = machine_.nodes();
+  constexpr const char* kSeeNodes = "'bobbin nodes' lists them";
+  if (std::max(where.nodes.size(), where.racks.size()) > nodes.size()) {
+    return Error{"an ask names more nodes or racks than the machine has nodes", "name each once"};
+  }
+  std::vector<Place> places;
+  for (const std::uint32_t rack : where.racks) {
+    if (std::ranges::none_of(nodes, [&](const auto& node) { return node.info.rack == rack; })) {
+      return Error{fmt::format("there is no rack {}", rack), kSeeNodes};
+    }
+    places.push_back({Locality::kRack, rack});
+  }
+  for (const NodeId node : where.nodes) {
+    if (node.value >= nodes.size()) {
+      return Error{fmt::format("there is no node {}", node.value), kSeeNodes};
+    }
+    // In YARN a wish for a node counts only beside one for its rack.
+    const std::uint32_t rack = nodes[node.value].info.rack;
+    places.push_back({Locality::kNode, node.value});
+    places.push_back(
+        {Locality::kRack, rack, !where.strict || std::ranges::count(where.racks, rack) > 0});
+  }
+  if (where.strict) places.push_back({Locality::kAnywhere, 0, false});
+  std::ranges::sort(places);
+  places.erase(std::ranges::unique(places).begin(), places.end());
+  return places;
+}
+
+bool TermsClerk::fits_one_node(const Rules& rules, const Terms& terms,
+                               const am::Where& where) const {
+  return std::ranges::any_of(machine_.nodes(), [&](const control::NodeStatus& node) {
+    const LabelId label = machine_.label_of(node.info.id);
+    const bool named =
+        std::ranges::binary_search(terms.places, Place{Locality::kNode, node.info.id.value}) ||
+        std::ranges::binary_search(terms.places, Place{Locality::kRack, node.info.rack});
+    return (named || !where.strict) && terms.demand.reserved.fits_in(node.info.capacity) &&
+           (label == terms.label || (terms.label == LabelId{} && lends(rules, label)));
+  });
+}
+
+}  // namespace bobbin
