@@ -1,0 +1,184 @@
+#include "scheduler/policy/capacity/policy.h"
+
+#include "scheduler/policy/capacity/activation.h"
+#include "scheduler/policy/capacity/explain.h"
+#include "scheduler/policy/capacity/preemption.h"
+#include "scheduler/policy/capacity/user_limits.h"
+#include "scheduler/policy/capacity/walk.h"
+
+namespace bobbin {
+
+using capacity::App;
+using capacity::Books;
+using capacity::Queue;
+
+namespace {
+
+// Calls `visit` with each label that the application has asked for, or else with the empty one.
+template <class Visit>
+void for_requested_labels(const App& app, Visit visit) {
+  bool any = false;
+  for (std::uint16_t label = 0; std::size_t{label} < app.under.size(); ++label) {
+    if (!app.under[label].requested) continue;
+    any = true;
+    visit(LabelId{label});
+  }
+  if (!any) visit(LabelId{});
+}
+
+// In YARN the AM would have called, and been told its headroom.
+void hear_from_master(const App& app) {
+  const Change change = app.share->change;
+  if (!app.seen || change == Change::kEnd || change == Change::kMove) return;
+  for_requested_labels(app, [&](LabelId label) { consult_user_limit(*app.leaf, label); });
+}
+
+}  // namespace
+
+struct CapacityPolicy::Parts {
+  Parts(const CapacityRules& rules, Ledger& ledger) : books(rules, ledger) {}
+
+  Books books;
+  capacity::Activation activation{books};
+  capacity::Walk walk{books};
+  capacity::Preemption preemption{books};
+};
+
+CapacityPolicy::CapacityPolicy(const CapacityRules& rules) : rules_(&rules) {}
+CapacityPolicy::~CapacityPolicy() = default;
+
+void CapacityPolicy::start() {
+  parts_ = std::make_unique<Parts>(*rules_, ledger());
+  cluster_changed();
+}
+
+Policy::Traits CapacityPolicy::traits() const {
+  const capacity::Settings& settings = rules_->settings();
+  const Resource least = settings.native ? Resource{} : settings.minimum_allocation;
+  return {.takes_offers = true,
+          .least_room = settings.dominant ? least : Resource::of(least.memory_mb(), 0)};
+}
+
+SortKey CapacityPolicy::key(const Share& share, const Resource& /*cluster*/) const {
+  if (share.level == Level::kAsk) return {static_cast<double>(share.priority)};
+  if (share.level == Level::kApp) {
+    const App& app = Books::app(static_cast<const AppShare&>(share));
+    return {app.stage == App::Stage::kActive ? 0.0 : 1.0, Books::order(app)};
+  }
+  const Queue& queue = parts_->books.queue({static_cast<std::uint32_t>(share.id)});
+  return parts_->books.key(queue, {}, queue[{}].used);
+}
+
+Refusal CapacityPolicy::admit(const AskShare& ask) const {
+  const Books& books = parts_->books;
+  const App& app = Books::app(ask.app());
+  const Share* leaf = &ledger().queue(app.leaf->id);
+  if (const Queue* full = books.full(*app.leaf, ask.label, books.size(ask))) {
+    return {&ask, &ledger().queue(full->id)};
+  }
+  const Resource limit = user_limit(books, *app.leaf, *app.user, ask.label);
+  if (app.stage != App::Stage::kActive ||
+      books.calculator().less(books.cluster(), limit, app.user->under[ask.label.value].used)) {
+    return {&ask, leaf};
+  }
+  return {};
+}
+
+void CapacityPolicy::offer(Offer& offer) { parts_->walk.heartbeat(offer); }
+
+// Even an ask that can reserve no more nodes may withhold headroom, or count a miss.
+bool CapacityPolicy::eager(const AskShare& ask) const { return !ask.demand().may_span; }
+
+Instant CapacityPolicy::next_review() const { return parts_->preemption.next_round(); }
+
+std::vector<Victim> CapacityPolicy::victims() { return parts_->preemption.round(); }
+
+Resource CapacityPolicy::headroom(const AppShare& share) {
+  const Books& books = parts_->books;
+  const capacity::Calculator& calc = books.calculator();
+  const App& app = Books::app(share);
+  if (!app.seen) return {};
+  Queue& leaf = *app.leaf;
+  Resource sum;
+  for_requested_labels(app, [&](LabelId label) {
+    const Resource limit = label == LabelId{} ? books.last_limit(leaf) : leaf[label].quota.maximum;
+    const Resource of_user =
+        user_limit(books, leaf, *app.user, label) - app.user->under[label.value].used;
+    const Resource room = each_max(each_min(of_user, limit - leaf[label].used), {});
+    // YARN-2008: what its queue may have is of no use while others hold it.
+    const Resource& whole = books.nodes_with(label);
+    const Resource free = whole - books.queue({})[label].used;
+    sum += calc.min(whole, free, books.settings().native ? room : calc.round_down(room));
+  });
+  return calc.to_engine(each_max(sum, {}));
+}
+
+Explanation CapacityPolicy::explain(const AskShare& ask) {
+  return capacity::explain(parts_->books, parts_->activation, ask);
+}
+
+void CapacityPolicy::adopt(const Rules& rules) {
+  rules_ = &static_cast<const CapacityRules&>(rules);
+  parts_->books.configure(*rules_);
+  parts_->preemption.follow_settings();
+  cluster_changed();
+}
+
+void CapacityPolicy::cluster_changed() {
+  parts_->books.measure();
+  parts_->activation.review();
+}
+
+void CapacityPolicy::joined(const AppShare& share, bool /*moved*/) {
+  if (share.change == Change::kPriority) {
+    parts_->activation.reprioritize(Books::app(share));
+    return;
+  }
+  if (parts_->books.apps().empty()) parts_->preemption.skip_idle_rounds();
+  parts_->activation.join(share);
+}
+
+void CapacityPolicy::left(const AppShare& share, bool moved) {
+  if (share.change == Change::kPriority) return;
+  parts_->activation.leave(Books::app(share), moved);
+  if (!moved) share.notes = nullptr;
+}
+
+void CapacityPolicy::booked(const Holding& holding, int sign) {
+  const AppShare& share = holding.ask->app();
+  if (share.change == Change::kPriority) return;
+  const Books& books = parts_->books;
+  App& app = Books::app(share);
+  const LabelId label = holding.label;
+  const Resource change = sign > 0 ? books.size(holding) : Resource{} - books.size(holding);
+  for (Queue* queue = app.leaf; queue != nullptr; queue = queue->parent) {
+    (*queue)[label].used += change;
+    if (holding.is_reservation) (*queue)[label].reserved += change;
+  }
+  if (!books.fulfilling) charge_user(books, app, label, change);
+  if (holding.is_reservation) {
+    app.under[label.value].reserved += change;
+  } else {
+    hear_from_master(app);
+  }
+}
+
+void CapacityPolicy::asked(const AskShare& ask, std::int64_t more) {
+  const Change change = ask.app().change;
+  if (change == Change::kPriority || more == 0) return;
+  App& app = Books::app(ask.app());
+  for (Queue* queue = app.leaf; queue != nullptr; queue = queue->parent) {
+    (*queue)[ask.label].wanted += more;
+  }
+  app.wanted += more;
+  app.under[ask.label.value].requested = true;
+  if (more > 0) {
+    const bool anew = ask.outstanding() == static_cast<std::uint64_t>(more);
+    if (anew && change != Change::kAskSize) start_asking(app);
+  } else if (app.wanted == 0 && change == Change::kNone) {
+    stop_asking(app);
+  }
+  hear_from_master(app);
+}
+
+}  // namespace bobbin

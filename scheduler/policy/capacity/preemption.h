@@ -1,0 +1,29 @@
+// YARN's proportional preemption monitor. Each round chooses containers afresh; one that is chosen
+// again when its wait is over is killed.
+#pragma once
+
+#include "scheduler/policy/capacity/books.h"
+
+namespace bobbin::capacity {
+
+class Preemption {
+ public:
+  explicit Preemption(Books& books) : books_(books) { follow_settings(); }
+
+  // After a change of the rules.
+  void follow_settings();
+  // No round is run while there is no application, but they keep their beat.
+  void skip_idle_rounds();
+
+  [[nodiscard]] Instant next_round() const;
+  [[nodiscard]] std::vector<Victim> round();
+
+ private:
+  [[nodiscard]] Duration interval() const;
+
+  Books& books_;
+  Instant last_round_ = kNever;  // while it is off
+  std::map<ContainerId, Instant> warned_;
+};
+
+}  // namespace bobbin::capacity
