@@ -98,7 +98,7 @@ void Engine::change_ask(Ask& ask, const Demand& demand, std::uint64_t total, Lab
   const Change before = ask.app().change;
   if (reshaped) {
     if (ask.shape != nullptr) {
-      ask.app().change = Change::kAskSize;
+      if (ask.outstanding() > 0 && total > ask.granted) ask.app().change = Change::kAskSize;
       drop_reservations(ask);
       recount(ask, 0, ask.granted);
       pool_.leave_class(ask.size);
