@@ -1,5 +1,7 @@
+find_package(LibXml2 REQUIRED)
 find_package(TBB REQUIRED)
 
 bobbin_library(policy core_model)
+target_link_libraries(scheduler_policy PRIVATE LibXml2::LibXml2)
 bobbin_library(engine scheduler_policy core_channel TBB::tbb)
 bobbin_library(apps scheduler_engine)

@@ -22,7 +22,6 @@ struct Property {
   std::string key;
   std::string value;  // with ${variables} expanded; not trimmed
   Origin origin;
-  bool is_final = false;
 
   // "FILE:LINE: KEY is 'VALUE': why".
   [[nodiscard]] Error error(std::string_view why, std::string_view remedy = {}) const;
@@ -34,7 +33,7 @@ class Properties {
   // Reads a file over what is there: the last value wins, unless an earlier one is final.
   // Variables are expanded anew, so one may be defined in an earlier or a later file.
   Status load(const std::string& path, Warnings& warnings);
-  // Adds a value that no file gave, in the same way. It counts as read.
+  // Adds a value that no file gave. It counts as read.
   void set(const std::string& key, std::string value, Origin origin = {});
 
   // Null if it is not set. As in Hadoop, <value></value> sets nothing.
@@ -63,8 +62,11 @@ class Properties {
   void dismiss(std::string_view prefix) const;
   // The keys with this prefix that nobody has read.
   [[nodiscard]] std::vector<const Property*> unread(std::string_view prefix = {}) const;
-  // Warns of each of those, and marks it. The nearest known key is sought among all that have been
-  // asked for, set or not, and `also_known`.
+  // The key of which this one is most likely a misspelling, among all that have been asked for,
+  // set or not, and `also_known`. Empty if none is close.
+  [[nodiscard]] std::string_view nearest_known(
+      std::string_view key, std::span<const std::string_view> also_known = {}) const;
+  // Warns of each unread key with this prefix, and marks it.
   void report_unread(std::string_view prefix, Warnings& warnings,
                      std::span<const std::string_view> also_known = {}) const;
 
@@ -78,12 +80,15 @@ class Properties {
   };
 
   void put(Property property, Warnings& warnings);
-  Status expand_all();
-  [[nodiscard]] Result<std::string> expand(const Entry& entry) const;
+  void remark(std::string warning) const;
+  [[nodiscard]] std::optional<std::string> variable(const std::string& name) const;
+  // Nothing if its variables go round in a circle.
+  [[nodiscard]] std::optional<std::string> expand(const std::string& written) const;
 
   std::map<std::string, Entry, std::less<>> entries_;
-  mutable std::set<std::string, std::less<>> sought_;  // in vain
-  mutable Warnings remarks_;                           // for the next report_unread()
+  std::map<std::string, Origin, std::less<>> finals_;
+  mutable std::set<std::string, std::less<>> sought_;
+  mutable Warnings remarks_;  // for the next report_unread()
 };
 
 }  // namespace bobbin::hadoop

@@ -44,8 +44,7 @@ void report_unread_site(const Properties& properties, std::string_view policy, W
 struct Setup {
   const Site& site;
   // yarn-site.xml and resource-types.xml. For Capacity, capacity-scheduler.xml has been read over
-  // them, as in Hadoop. The keys that a loader leaves unread are reported after it, so it need not;
-  // it may keep a copy.
+  // them, as in Hadoop. A loader ends by calling report_unread_site().
   const Properties& properties;
   std::string file;  // the scheduler's own; empty if the folder has none
   const RuleSource& source;

@@ -2,6 +2,7 @@
 // is passed over, and the use of an external entity is an error.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,7 +13,7 @@
 namespace bobbin::hadoop {
 
 struct XmlElement {
-  std::string name;  // without its prefix
+  std::string name;  // without its prefix, if that has been declared
   std::vector<std::pair<std::string, std::string>> attributes;
   std::string text;  // what stands directly in it, in UTF-8, without comments, not trimmed
   std::vector<XmlElement> children;
@@ -25,7 +26,8 @@ struct XmlElement {
 // The root element.
 Result<XmlElement> read_xml(const std::string& path);
 
-// The root element's name, even if the file is malformed further on; empty if it has none.
-Result<std::string> read_xml_root(const std::string& path);
+// The path that a path or a file: URL stands for, when it is written in the file `beside`. Nothing
+// for any other URL.
+std::optional<std::string> local_path(std::string_view reference, std::string_view beside);
 
 }  // namespace bobbin::hadoop
