@@ -1,7 +1,6 @@
 // How a file becomes Properties: its elements, its includes and its variables.
 #include <fmt/core.h>
 #include <pwd.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -70,14 +69,11 @@ class Properties::Reader {
 
   Status file(const std::string& path, const Origin& named_at) {
     const XmlElement root = BOBBIN_TRY(read_xml(path));
-    struct stat status{};
-    ::stat(path.c_str(), &status);
-    const std::pair identity(status.st_dev, status.st_ino);
-    if (std::ranges::find(open_, identity) != open_.end()) {
+    if (std::ranges::any_of(open_, [&](const auto& open) { return same_file(open, path); })) {
       return named_at.error(fmt::format("{} is included from within itself", path),
                             "remove this include");
     }
-    open_.push_back(identity);
+    open_.push_back(path);
     BOBBIN_TRY(element(root));
     open_.pop_back();
     return {};
@@ -184,7 +180,7 @@ class Properties::Reader {
 
   Properties& into_;
   Warnings& warnings_;
-  std::vector<std::pair<dev_t, ino_t>> open_;
+  std::vector<std::string> open_;
   int includes_ = 0;
 };
 

@@ -141,4 +141,11 @@ std::optional<std::string> local_path(std::string_view reference, std::string_vi
   return std::string(beside.substr(0, beside.rfind('/') + 1)).append(reference);
 }
 
+bool same_file(const std::string& a, const std::string& b) {
+  struct stat first{};
+  struct stat second{};
+  return ::stat(a.c_str(), &first) == 0 && ::stat(b.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 }  // namespace bobbin::hadoop

@@ -30,4 +30,7 @@ Result<XmlElement> read_xml(const std::string& path);
 // for any other URL.
 std::optional<std::string> local_path(std::string_view reference, std::string_view beside);
 
+// Whether both paths lead to one file.
+bool same_file(const std::string& a, const std::string& b);
+
 }  // namespace bobbin::hadoop
