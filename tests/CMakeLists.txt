@@ -19,7 +19,7 @@ endfunction()
 
 include(GoogleTest)
 bobbin_test(core core_config)
-bobbin_test(scheduler scheduler_apps)
+bobbin_test(scheduler scheduler_sim)
 bobbin_test(isolation isolation_node)
 bobbin_test(am am_batch am_client)
 bobbin_test(tools tools_cli tools_server)
