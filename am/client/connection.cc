@@ -77,11 +77,19 @@ Result<Reception> greet(MessageSocket socket, const Home& home) {
 }
 
 // Whoever starts a server is the one who can be told that a setting of theirs had no effect.
+// A cluster's files may draw dozens, and the server starts afresh after every idle minute.
 void show_warnings(const control::ServerInfo& server) {
-  for (const std::string& warning : server.warnings) {
-    (void)write_all(STDERR_FILENO, fmt::format("bobbin: warning: {}\n", printable(warning)),
-                    "standard error");
+  constexpr std::size_t kMostShown = 3;
+  const std::size_t count = server.warnings.size();
+  const std::size_t shown = count <= kMostShown ? count : kMostShown - 1;
+  std::string text;
+  for (std::size_t i = 0; i < shown; ++i) {
+    text += fmt::format("bobbin: warning: {}\n", printable(server.warnings[i]));
   }
+  if (shown < count) {
+    text += fmt::format("bobbin: {} more warnings; 'bobbin doctor' lists them\n", count - shown);
+  }
+  (void)write_all(STDERR_FILENO, text, "standard error");
 }
 
 }  // namespace

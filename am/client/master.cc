@@ -68,6 +68,7 @@ Result<Master> Master::register_job(Connection connection, const control::Submit
 
 AppId Master::id() const { return state_->accepted.job; }
 const control::ServerInfo& Master::server() const { return state_->server; }
+const std::string& Master::remark() const { return state_->accepted.remark; }
 const std::string& Master::output_dir() const { return state_->accepted.output_dir; }
 
 void Master::ask(AskId id, const Request& request, std::uint64_t count, std::int32_t priority,

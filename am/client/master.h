@@ -30,6 +30,8 @@ class Master {
   [[nodiscard]] AppId id() const;
   [[nodiscard]] const control::ServerInfo& server() const;
   [[nodiscard]] const std::string& output_dir() const;
+  // What the job's user should know of how it was accepted, if anything.
+  [[nodiscard]] const std::string& remark() const;
 
   // Wants `count` containers beyond those that this Master has handed to its caller, replacing the
   // ask's earlier count as in YARN.

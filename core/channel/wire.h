@@ -52,6 +52,11 @@ class Encoder {
     put(static_cast<std::uint32_t>(list.size()));
     for (const T& item : list) put(item);
   }
+  template <class T>
+  void put(const std::optional<T>& maybe) {
+    put(maybe.has_value());
+    if (maybe) put(*maybe);
+  }
   template <class... Ts>
   void put(const std::variant<Ts...>& choice) {
     put(static_cast<std::uint8_t>(choice.index()));
@@ -100,6 +105,11 @@ class Decoder {
       if (!get(list.emplace_back())) return false;
     }
     return true;
+  }
+  template <class T>
+  bool get(std::optional<T>& maybe) {
+    bool present = false;
+    return get(present) && (!present || get(maybe.emplace()));
   }
   template <class... Ts>
   bool get(std::variant<Ts...>& choice) {

@@ -41,7 +41,7 @@ Result<std::string> resolve_conf(const std::string& folder) {
   struct stat status{};
   if (::stat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) return real_path(folder);
   return Error{os_error("use", folder, status.st_mode != 0 ? ENOTDIR : errno).what,
-               "name the folder that holds bobbin.toml"};
+               "name the folder that holds bobbin.toml or Hadoop's files"};
 }
 
 }  // namespace

@@ -22,8 +22,15 @@ constexpr double kMostWeight = 1e6;
 
 Result<std::string> as_is(std::string text) { return text; }
 
-Status check_name(const TomlTable& table, std::string_view key) {
-  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+// As in YARN, a resource's name may have a domain: "yarn.io/gpu".
+constexpr std::string_view kResourceMarks = "_-./";
+// Each is a table in `bobbin queues`, and may be a partition with a thread of its own.
+constexpr std::size_t kMaxLabels = 64;
+
+Status check_name(const TomlTable& table, std::string_view key, std::string_view marks = "_-") {
+  const auto plain = [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || marks.find(c) != marks.npos;
+  };
   if (!key.empty() && std::ranges::all_of(key, plain)) return {};
   return table.at(key, {"not a usable name", "use only letters, digits, '_' and '-'"});
 }
@@ -42,8 +49,8 @@ Status read_machine(TomlTable& table, const std::string& folder, MachineSettings
 
 Status read_resources(TomlTable& table, std::vector<NamedResource>& resources) {
   for (const std::string_view key : table.keys()) {
-    BOBBIN_TRY(check_name(table, key));
-    if (key == "memory" || key == "cores") {
+    BOBBIN_TRY(check_name(table, key, kResourceMarks));
+    if (key == "memory" || key == "cores" || key == "memory-mb" || key == "vcores") {
       return table.at(key, {"bobbin counts this itself",
                             "to give it less, set machine.memory, or start it under taskset"});
     }
@@ -100,6 +107,35 @@ Status read_queues(TomlTable& parent, const std::string& path, Settings& setting
   return {};
 }
 
+Status read_labels(TomlTable& parent, Settings& settings) {
+  auto& labels = settings.scheduler.labels;
+  for (const std::string_view key : parent.keys()) {
+    BOBBIN_TRY(check_name(parent, key));
+    if (labels.size() == kMaxLabels) {
+      return parent.at(key, {fmt::format("more than {} labels", kMaxLabels), "remove some"});
+    }
+    TomlTable table = BOBBIN_TRY(parent.table(key));
+    LabelSettings label{std::string(key)};
+    BOBBIN_TRY(table.read_list("nodes", label.nodes));
+    BOBBIN_TRY(table.read_switch("exclusive", label.exclusive));
+    if (label.nodes.empty()) {
+      return parent.at(key, {"this label has no nodes", "list them, as in nodes = [\"node1\"]"});
+    }
+    label.where = table.where("nodes");
+    for (std::string& node : label.nodes) {
+      node = node_name(node);
+      for (const LabelSettings& other : labels) {
+        if (std::ranges::count(other.nodes, node) == 0) continue;
+        return table.at("nodes", {fmt::format("{} also has the label {}", node, other.name),
+                                  "give a node at most one"});
+      }
+    }
+    labels.push_back(std::move(label));
+    table.warn_of_unknown(table.asked(), settings.warnings);
+  }
+  return {};
+}
+
 // Otherwise a busy node could be declared lost between two reports, which are not evenly spaced.
 Status check_node_timeout(const Settings& settings, const TomlTable& scheduler,
                           const TomlTable& isolation) {
@@ -120,6 +156,7 @@ Status read_document(const toml::table& document, const std::string& folder, Set
   TomlTable isolation = BOBBIN_TRY(top.table("isolation"));
   TomlTable scheduler = BOBBIN_TRY(top.table("scheduler"));
   TomlTable queues = BOBBIN_TRY(top.table("queues"));
+  TomlTable labels = BOBBIN_TRY(top.table("labels"));
   TomlTable server = BOBBIN_TRY(top.table("server"));
 
   BOBBIN_TRY(read_machine(machine, folder, settings.machine));
@@ -127,6 +164,7 @@ Status read_document(const toml::table& document, const std::string& folder, Set
   BOBBIN_TRY(read_isolation(isolation, settings.isolation));
   BOBBIN_TRY(read_scheduler(scheduler, settings.scheduler));
   BOBBIN_TRY(read_queues(queues, "root", settings));
+  BOBBIN_TRY(read_labels(labels, settings));
   BOBBIN_TRY(server.read("idle_exit", settings.idle_exit, parse_duration));
   BOBBIN_TRY(check_node_timeout(settings, scheduler, isolation));
 
@@ -178,7 +216,7 @@ Result<Settings> load_settings(const control::ServerFlags& flags) {
   const control::ServerFlags given = BOBBIN_TRY(normalize(flags));
   const std::string folder = given.conf.empty() ? default_folder() : given.conf;
   const std::string path = folder + "/bobbin.toml";
-  Settings settings;
+  Settings settings{.read_at = std::chrono::system_clock::now().time_since_epoch()};
   // A default folder that cannot even be entered is another user's, as HOME is after su.
   if (!given.conf.empty() || ::access(folder.c_str(), X_OK) == 0) {
     const auto text = read_file(path);
@@ -190,7 +228,46 @@ Result<Settings> load_settings(const control::ServerFlags& flags) {
   }
   BOBBIN_TRY(apply_flags(given, settings));
   settings.flags = flags_in_force(settings, folder);
+  settings.given = given;
   return settings;
+}
+
+std::vector<std::string> changes_needing_restart(const Settings& in_force, const Settings& read) {
+  std::vector<std::string> keys;
+  const auto compare = [&](const char* key, auto table, auto member) {
+    if (in_force.*table.*member != read.*table.*member) keys.emplace_back(key);
+  };
+  constexpr auto kMachine = &Settings::machine;
+  compare("machine.carve", kMachine, &MachineSettings::carve);
+  compare("machine.nodes", kMachine, &MachineSettings::nodes);
+  compare("machine.topology", kMachine, &MachineSettings::topology);
+  compare("machine.memory", kMachine, &MachineSettings::memory_mb);
+  compare("resources", kMachine, &MachineSettings::resources);
+  constexpr auto kIsolation = &Settings::isolation;
+  compare("isolation.level", kIsolation, &IsolationSettings::level);
+  compare("isolation.max_processes", kIsolation, &IsolationSettings::max_processes);
+  compare("isolation.kill_grace", kIsolation, &IsolationSettings::kill_grace);
+  compare("isolation.report_interval", kIsolation, &IsolationSettings::report_interval);
+  compare("isolation.node_retry", kIsolation, &IsolationSettings::node_retry);
+  compare("isolation.scratch", kIsolation, &IsolationSettings::scratch);
+  constexpr auto kScheduler = &Settings::scheduler;
+  compare("scheduler.policy", kScheduler, &SchedulerSettings::policy);
+  compare("scheduler.node_timeout", kScheduler, &SchedulerSettings::node_timeout);
+  compare("scheduler.container_expiry", kScheduler, &SchedulerSettings::container_expiry);
+  compare("scheduler.stall_timeout", kScheduler, &SchedulerSettings::stall_timeout);
+  const auto alike = [](const LabelSettings& a, const LabelSettings& b) {
+    return a.name == b.name && a.nodes == b.nodes && a.exclusive == b.exclusive;
+  };
+  if (!std::ranges::equal(in_force.scheduler.labels, read.scheduler.labels, alike)) {
+    keys.emplace_back("labels");
+  }
+  if (in_force.idle_exit != read.idle_exit) keys.emplace_back("server.idle_exit");
+  return keys;
+}
+
+std::string node_name(std::string_view typed) {
+  const bool number = !typed.empty() && typed.find_first_not_of("0123456789") == typed.npos;
+  return fmt::format("{}{}", number ? "node" : "", typed);
 }
 
 }  // namespace bobbin

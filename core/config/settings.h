@@ -17,6 +17,8 @@ enum class Carve : std::uint8_t { kNuma, kL3, kCore, kMachine };
 struct NamedResource {
   std::string name;
   std::int64_t amount = 0;  // on the whole machine
+
+  friend bool operator==(const NamedResource&, const NamedResource&) = default;
 };
 
 struct MachineSettings {
@@ -43,9 +45,18 @@ struct QueueSettings {
   double weight = 1;
 };
 
+struct LabelSettings {
+  std::string name;
+  std::vector<std::string> nodes;  // "node0"; only the server can tell whether they exist
+  bool exclusive = true;
+  std::string where;  // file, line and key, for errors about `nodes`
+};
+
 struct SchedulerSettings {
-  std::string policy = "share";       // checked by the scheduler, which knows the names
+  // Checked by the scheduler, which knows the names. Empty leaves the choice to Hadoop's files.
+  std::string policy;
   std::vector<QueueSettings> queues;  // root.default always exists
+  std::vector<LabelSettings> labels;
   Duration node_timeout = std::chrono::seconds(60);
   Duration container_expiry = std::chrono::seconds(10);  // granted and never started
   Duration stall_timeout = std::chrono::seconds(1);      // an AM with unread messages
@@ -57,11 +68,19 @@ struct Settings {
   SchedulerSettings scheduler;
   Duration idle_exit = std::chrono::seconds(60);  // for a server that was started on demand
   control::ServerFlags flags;                     // the values in force
-  std::vector<std::string> warnings;              // about keys that were ignored
+  control::ServerFlags given;                     // as they were given, for reading it all again
+  Duration read_at{};                 // since the Unix epoch, to compare with files' times
+  std::vector<std::string> warnings;  // about keys that were ignored
 };
 
 // Reads bobbin.toml from flags.conf, or else from the first of ~/.config/bobbin and /etc/bobbin
 // that exists, and applies the other flags over it.
 Result<Settings> load_settings(const control::ServerFlags& flags);
+
+// The keys that differ, apart from the queues: a running server can apply none of them.
+std::vector<std::string> changes_needing_restart(const Settings& in_force, const Settings& read);
+
+// A node's name, from that or from its bare number.
+std::string node_name(std::string_view typed);
 
 }  // namespace bobbin

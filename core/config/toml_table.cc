@@ -75,11 +75,39 @@ Status TomlTable::read_number(std::string_view key, double& into, double least, 
   return {};
 }
 
-Error TomlTable::at(std::string_view key, const Error& error) const {
+Status TomlTable::read_switch(std::string_view key, bool& into) {
+  const toml::node* node = take(key);
+  if (node == nullptr) return {};
+  if (!node->is_boolean()) return at(key, {"not a switch", "write true or false, without quotes"});
+  into = node->as_boolean()->get();
+  return {};
+}
+
+Status TomlTable::read_list(std::string_view key, std::vector<std::string>& into) {
+  const toml::node* node = take(key);
+  if (node == nullptr) return {};
+  const Error not_a_list = at(key, {"not a list of names", R"(write it as ["a", "b"])"});
+  if (!node->is_array()) return not_a_list;
+  for (const toml::node& item : *node->as_array()) {
+    if (const auto* text = item.as_string()) {
+      into.push_back(text->get());
+    } else if (const auto* integer = item.as_integer()) {
+      into.push_back(std::to_string(integer->get()));
+    } else {
+      return not_a_list;
+    }
+  }
+  return {};
+}
+
+std::string TomlTable::where(std::string_view key) const {
   const toml::source_region& source = table_->find(key)->first.source();
-  return {fmt::format("{}:{}: {}: {}", source.path ? *source.path : "", source.begin.line,
-                      full_name(key), error.what),
-          error.remedy};
+  return fmt::format("{}:{}: {}", source.path ? *source.path : "", source.begin.line,
+                     full_name(key));
+}
+
+Error TomlTable::at(std::string_view key, const Error& error) const {
+  return {fmt::format("{}: {}", where(key), error.what), error.remedy};
 }
 
 std::vector<std::string> TomlTable::asked() const {

@@ -36,7 +36,12 @@ class TomlTable {
   }
   Status read_integer(std::string_view key, std::int64_t& into, std::int64_t most);
   Status read_number(std::string_view key, double& into, double least, double most);
+  Status read_switch(std::string_view key, bool& into);
+  // Of words or whole numbers, as text.
+  Status read_list(std::string_view key, std::vector<std::string>& into);
 
+  // "FILE:LINE: table.key", of a key that is present.
+  [[nodiscard]] std::string where(std::string_view key) const;
   // `error`, said of a key that is present.
   [[nodiscard]] Error at(std::string_view key, const Error& error) const;
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -16,7 +17,7 @@
 namespace bobbin::control {
 
 // Raised by any change to a message here or in am.h, or to the channel's layout.
-inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kProtocolVersion = 2;
 
 // The first frame each way. The layout of these two never changes, so that any two versions can
 // tell that they differ.
@@ -63,22 +64,25 @@ struct ServerInfo {
   Resource capacity;
   std::int64_t idle_millicores = 0;         // whole cores on which no task runs at this moment
   std::vector<std::string> resource_names;  // of capacity's named kinds
-  std::vector<std::string> warnings;        // Settings::warnings
+  std::vector<std::string> warnings;        // about the configuration
   std::uint64_t mounts = 0;                 // its mount_namespace()
   std::vector<std::uint32_t> groups;        // its own_groups()
+  std::uint32_t partitions = 1;
+  Duration configured_at{};  // when it last read its configuration, since the Unix epoch
   BOBBIN_FIELDS(pid, home, flags, policy, isolation, advice, node_count, capacity, idle_millicores,
-                resource_names, warnings, mounts, groups)
+                resource_names, warnings, mounts, groups, partitions, configured_at)
 };
 
 // Submits a job and registers the caller as its AM. Carries three descriptors if
 // context.own_streams. Answered by Accepted.
 struct Submit {
   std::string name;
-  std::string queue;              // empty is the default queue
-  std::int32_t priority = 0;      // larger first
-  std::uint32_t max_running = 0;  // containers at once; zero is no limit
+  std::string queue;                     // empty is the default queue
+  std::optional<std::int32_t> priority;  // larger first; by default the queue's
+  std::uint32_t max_running = 0;         // containers at once; zero is no limit
   JobContext context;
-  BOBBIN_FIELDS(name, queue, priority, max_running, context)
+  std::optional<std::string> label;  // of its nodes; by default the queue's, and empty for none
+  BOBBIN_FIELDS(name, queue, priority, max_running, context, label)
 };
 
 // Answered by Jobs: the one named, or with id 0 all that the server remembers, oldest first.
@@ -104,7 +108,44 @@ struct Shutdown {
   BOBBIN_FIELDS(force)
 };
 
-using Call = std::variant<Submit, ListJobs, ListNodes, Cancel, Shutdown>;
+// Answered by Queues.
+struct ListQueues {
+  BOBBIN_FIELDS()
+};
+
+// Answered by JobReport, whose remark completes "The job waits: ...", or is empty.
+struct Why {
+  AppId job;
+  BOBBIN_FIELDS(job)
+};
+
+// Answered by Reloaded. After a Failure, nothing has changed.
+struct Reload {
+  BOBBIN_FIELDS()
+};
+
+// Drains or restores all of them or none. Answered by Nodes, with those named.
+struct SetDrained {
+  std::vector<std::string> nodes;
+  bool drained = true;
+  bool wait = false;  // with the answer until their last tasks have ended
+  BOBBIN_FIELDS(nodes, drained, wait)
+};
+
+// These two are answered by JobReport, with a remark if the priority is not all that it seems.
+struct MoveJob {
+  AppId job;
+  std::string queue;
+  BOBBIN_FIELDS(job, queue)
+};
+struct SetPriority {
+  AppId job;
+  std::int32_t priority = 0;
+  BOBBIN_FIELDS(job, priority)
+};
+
+using Call = std::variant<Submit, ListJobs, ListNodes, Cancel, Shutdown, ListQueues, Why, Reload,
+                          SetDrained, MoveJob, SetPriority>;
 
 // Any call's answer.
 struct Failure {
@@ -121,7 +162,8 @@ struct Done {
 struct Accepted {
   AppId job;
   std::string output_dir;  // made when a task first leaves output
-  BOBBIN_FIELDS(job, output_dir)
+  std::string remark;      // for its user, if a priority that was given is changed or ignored
+  BOBBIN_FIELDS(job, output_dir, remark)
 };
 
 enum class JobState : std::uint8_t { kWaiting, kRunning, kSucceeded, kFailed, kCancelled };
@@ -140,8 +182,19 @@ struct JobInfo {
   WaitReason waiting = WaitReason::kNone;
   Duration elapsed{};      // from submission until now or its end
   std::string diagnostic;  // why the server ended it, if it did
+  std::string label;       // of the nodes that it asks for
   BOBBIN_FIELDS(id, name, queue, user, priority, state, tasks, running, granted, waiting, elapsed,
-                diagnostic)
+                diagnostic, label)
+
+  [[nodiscard]] bool ended() const {
+    return state != JobState::kWaiting && state != JobState::kRunning;
+  }
+};
+
+struct JobReport {
+  JobInfo job;
+  std::string remark;
+  BOBBIN_FIELDS(job, remark)
 };
 
 struct Jobs {
@@ -155,7 +208,9 @@ struct NodeStatus {
   std::uint32_t containers = 0;
   Resource granted;
   NodeUsage used;
-  BOBBIN_FIELDS(info, state, containers, granted, used)
+  std::string label;
+  bool drained = false;  // by an administrator, whatever else has happened to it
+  BOBBIN_FIELDS(info, state, containers, granted, used, label, drained)
 };
 
 struct Nodes {
@@ -163,6 +218,54 @@ struct Nodes {
   BOBBIN_FIELDS(nodes)
 };
 
-using Answer = std::variant<Failure, Done, Accepted, Jobs, Nodes>;
+// A queue's part in the nodes with one label. A parent's use and jobs include its children's.
+struct QueueShare {
+  double guaranteed_pct = 0;
+  double max_pct = 0;
+  Resource guaranteed;
+  Resource maximum;
+  std::vector<std::string> limits;  // short phrases
+  Resource used;                    // as it is charged, by the jobs that ask for this label
+  std::uint32_t running = 0;
+  std::uint32_t waiting = 0;
+  BOBBIN_FIELDS(guaranteed_pct, max_pct, guaranteed, maximum, limits, used, running, waiting)
+};
+
+struct QueueStatus {
+  std::string path;
+  bool leaf = true;
+  bool stopped = false;
+  bool dynamic = false;            // it was created for a job
+  std::vector<QueueShare> shares;  // one for each of Queues::labels
+  BOBBIN_FIELDS(path, leaf, stopped, dynamic, shares)
+};
+
+struct LabelStatus {
+  std::string name;
+  bool exclusive = true;
+  Resource capacity;  // of its nodes in service
+  BOBBIN_FIELDS(name, exclusive, capacity)
+};
+
+struct Queues {
+  std::string policy;
+  std::vector<std::string> resource_names;
+  std::vector<LabelStatus> labels;  // the first has no name, and stands for the nodes without one
+  std::vector<QueueStatus> queues;  // each before its children
+  BOBBIN_FIELDS(policy, resource_names, labels, queues)
+};
+
+struct Reloaded {
+  std::string folder;
+  std::string policy;
+  std::vector<std::string> added;  // queues
+  std::vector<std::string> changed;
+  std::vector<std::string> removed;
+  std::vector<std::string> needs_restart;  // settings that differ from those in force
+  std::vector<std::string> warnings;
+  BOBBIN_FIELDS(folder, policy, added, changed, removed, needs_restart, warnings)
+};
+
+using Answer = std::variant<Failure, Done, Accepted, Jobs, Nodes, JobReport, Queues, Reloaded>;
 
 }  // namespace bobbin::control

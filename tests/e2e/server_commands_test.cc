@@ -37,7 +37,8 @@ class ServerCommands : public EndToEnd {
 TEST_F(ServerCommands, help_version_and_slips_need_no_server) {
   EXPECT_THAT(bobbin({"--version"}).out, StartsWith("bobbin " BOBBIN_VERSION));
   EXPECT_THAT(bobbin({"--help"}).out, ContainsRegex("Examples:.*bobbin run.*Commands:"));
-  for (const char* command : {"run", "status", "cancel", "nodes", "doctor", "serve", "stop"}) {
+  for (const char* command :
+       {"run", "status", "cancel", "nodes", "doctor", "serve", "stop", "why", "queues", "admin"}) {
     const Ran ran = bobbin({"help", command});
     EXPECT_EQ(ran.status, 0) << ran;
     EXPECT_THAT(ran.out, HasSubstr(std::string("bobbin ") + command));

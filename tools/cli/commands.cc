@@ -10,6 +10,7 @@
 #include <array>
 
 #include "am/client/start_server.h"
+#include "tools/cli/admin.h"
 #include "tools/cli/print.h"
 #include "tools/cli/queries.h"
 #include "tools/cli/run/run.h"
@@ -88,20 +89,112 @@ int stop(const Command& self, Words words) {
   });
 }
 
-int serve(const Command&, Words words) {
+// Becomes bobbind, which has the scheduler. `command` may be empty.
+int hand_over(std::string command, Words words) {
   std::string program = am::server_program();
   std::vector<char*> argv{program.data()};
+  if (!command.empty()) argv.push_back(command.data());
   for (const std::string& word : words) argv.push_back(const_cast<char*>(word.c_str()));
   argv.push_back(nullptr);
   ::execvp(argv[0], argv.data());
   return report_error({os_error("start", program).what, am::kKeepProgramsTogether});
 }
 
-constexpr std::array<Command, 7> kCommands{{
+int serve(const Command&, Words words) { return hand_over("", words); }
+int sim(const Command&, Words words) { return hand_over("sim", words); }
+
+int queues(const Command&, Words words) {
+  const auto arguments = parse_queues_arguments(words);
+  if (!arguments) return report_error(arguments.error());
+  if (arguments->cluster) return hand_over("queues", words);
+  const bool names_folder = !arguments->flags.conf.empty();
+  auto connection =
+      am::Connection::open({.flags = arguments->flags, .start_server = !names_folder});
+  if (connection) return show_queues(*connection, arguments->json);
+  // Whatever server runs, a folder can be checked before it is put to use.
+  return names_folder ? hand_over("queues", words) : report_error(connection.error());
+}
+
+void with_job(CLI::App& app, Query& query) {
+  app.add_option("ID", query.ids, "The job, as 'bobbin status' numbers it")
+      ->type_name("")
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->required();
+}
+int why(const Command& self, Words words) { return query(self, words, show_why, with_job); }
+
+int reload(const Command& self, Words words) {
+  return query(self, words, reload_queues, [](CLI::App&, Query&) {});
+}
+
+void with_nodes(CLI::App& app, Query& query) {
+  app.add_option("NODE", query.ids, "The nodes, as 'bobbin nodes' names them")
+      ->type_name("")
+      ->required();
+  add_server_flags(app, query.flags);
+}
+int drain(const Command& self, Words words) {
+  return query(self, words, drain_nodes, [](CLI::App& app, Query& query) {
+    app.add_flag("-w,--wait", query.wait, "Return only when their tasks have ended");
+    with_nodes(app, query);
+  });
+}
+int restore(const Command& self, Words words) {
+  return query(self, words, restore_nodes, with_nodes);
+}
+
+int move(const Command& self, Words words) {
+  return query(self, words, move_job, [](CLI::App& app, Query& query) {
+    with_job(app, query);
+    app.add_option("QUEUE", query.value, "Its new queue")->type_name("")->required();
+  });
+}
+int priority(const Command& self, Words words) {
+  return query(self, words, set_priority, [](CLI::App& app, Query& query) {
+    with_job(app, query);
+    app.add_option("N", query.value, "Larger goes first")->type_name("")->required();
+  });
+}
+
+constexpr std::string_view kAdmin = "admin ";
+constexpr std::array<Command, 5> kAdminCommands{{
+    {"admin reload", "Read the queues' configuration again", reload},
+    {"admin drain", "Start nothing new on these nodes, and let their tasks end", drain},
+    {"admin restore", "Return drained nodes to service", restore},
+    {"admin move", "Move a job, with its running tasks, to another queue", move},
+    {"admin priority", "Change a job's priority", priority},
+}};
+
+int admin(const Command& self, Words words) {
+  const std::string first = words.empty() ? "" : words.front();
+  std::string help =
+      fmt::format("{}.\n\nUsage: bobbin admin COMMAND [ARG...]\n\nCommands:\n", self.summary);
+  std::vector<std::string_view> names;
+  for (const Command& command : kAdminCommands) {
+    names.push_back(command.name.substr(kAdmin.size()));
+    if (names.back() == first) return command.run(command, words.subspan(1));
+    help += fmt::format("  {:10}{}\n", names.back(), command.summary);
+  }
+  if (first == "--help" || first == "-h") {
+    return print_answer(help + "\n'bobbin admin COMMAND --help' lists its arguments.\n");
+  }
+  const std::string_view nearest = nearest_word(first, names);
+  return report_error({words.empty() ? "admin lacks its command"
+                                     : fmt::format("'{}' is not a command of admin", first),
+                       nearest.empty() ? "choose reload, drain, restore, move or priority"
+                                       : fmt::format("did you mean '{}'?", nearest)});
+}
+
+constexpr std::array<Command, 11> kCommands{{
     {"run", "Run a command, or one for each item, and wait for them", run},
     {"status", "List the jobs, and say why any waits", status},
+    {"why", "Say what a job waits for, and which setting decides it", why},
     {"cancel", "End jobs and all their tasks", cancel},
     {"nodes", "List the virtual nodes, with what is used against what is granted", nodes},
+    {"queues", kQueuesSummary, queues},
+    {"admin", "Reload the queues, drain nodes, or move and reorder jobs, while jobs run", admin},
+    {"sim", "Play a scenario on the scheduler, and say who would hold what", sim},
     {"doctor", "Say which limits are enforced here, and how to get more", doctor},
     {"serve", "Run the server in the foreground (otherwise it starts by itself)", serve},
     {"stop", "Stop the server (otherwise it exits when idle)", stop},
@@ -140,6 +233,9 @@ int dispatch(Words words) {
   if (first == "--version") return print_answer("bobbin " BOBBIN_VERSION "\n");
   if (first == "help" || first == "--help" || first == "-h") {
     if (words.size() == 1 || words[1].starts_with('-')) return print_answer(help());
+    if (words[1] == "admin" && words.size() > 2) {
+      return dispatch(std::array<std::string, 3>{words[1], words[2], "--help"});
+    }
     return dispatch(std::array<std::string, 2>{words[1], "--help"});
   }
   const auto* command = std::ranges::find(kCommands, first, &Command::name);

@@ -35,6 +35,7 @@ Json to_json(const control::JobInfo& job) {
           {"queue", job.queue},
           {"uid", job.user.value},
           {"priority", job.priority},
+          {"label", text_or_null(job.label)},
           {"tasks",
            {{"total", job.tasks.total},
             {"succeeded", job.tasks.succeeded},
@@ -44,6 +45,16 @@ Json to_json(const control::JobInfo& job) {
           {"elapsed_s", std::chrono::duration<double>(job.elapsed).count()},
           {"waits", text_or_null(explain(job.waiting))},
           {"cause", text_or_null(job.diagnostic)}};
+}
+
+Json to_json(const control::QueueShare& share, std::span<const std::string> names) {
+  return {{"guaranteed_pct", share.guaranteed_pct},
+          {"max_pct", share.max_pct},
+          {"guaranteed", amounts(share.guaranteed, names)},
+          {"maximum", amounts(share.maximum, names)},
+          {"limits", share.limits},
+          {"used", amounts(share.used, names)},
+          {"jobs", {{"running", share.running}, {"waiting", share.waiting}}}};
 }
 
 }  // namespace
@@ -60,10 +71,9 @@ std::string nodes_json(std::span<const control::NodeStatus> nodes,
                        std::span<const std::string> names) {
   Json list = Json::array();
   for (const control::NodeStatus& node : nodes) {
-    Json json{{"name", node.info.name},
-              {"state", name(node.state)},
-              {"rack", node.info.rack},
-              {"cpus", node.info.cpus},
+    Json json{{"name", node.info.name},  {"state", name(node.state)},
+              {"drained", node.drained}, {"label", text_or_null(node.label)},
+              {"rack", node.info.rack},  {"cpus", node.info.cpus},
               {"numa", node.info.numa}};
     json.update(amounts(node.info.capacity, names));
     json["tasks"] = node.containers;
@@ -82,11 +92,46 @@ std::string doctor_json(const Checkup& checkup) {
             {"home", server.home},
             {"config", text_or_null(checkup.config_exists ? checkup.config_file : "")},
             {"policy", server.policy},
+            {"partitions", server.partitions},
             {"nodes", server.node_count}};
   json.update(amounts(server.capacity, server.resource_names));
   json["warnings"] = server.warnings;
   json["advice"] = server.advice;
   return dump(json);
+}
+
+std::string why_json(const control::JobReport& report) {
+  Json json = to_json(report.job);
+  json["waits"] = text_or_null(report.remark);
+  json["why"] = why_sentence(report);
+  return dump(json);
+}
+
+std::string queues_json(const control::Queues& queues) {
+  Json list = Json::array();
+  for (const control::QueueStatus& queue : queues.queues) {
+    Json json{{"path", queue.path}, {"leaf", queue.leaf}};
+    json.update(to_json(queue.shares.front(), queues.resource_names));
+    json["stopped"] = queue.stopped;
+    json["dynamic"] = queue.dynamic;
+    for (std::size_t i = 1; i < queues.labels.size(); ++i) {
+      json["labels"][queues.labels[i].name] = to_json(queue.shares[i], queues.resource_names);
+    }
+    list.push_back(std::move(json));
+  }
+  return dump(list);
+}
+
+std::string reloaded_json(const std::optional<control::Reloaded>& reloaded) {
+  if (!reloaded) return dump({{"reloaded", false}});
+  return dump({{"reloaded", true},
+               {"folder", reloaded->folder},
+               {"policy", reloaded->policy},
+               {"added", reloaded->added},
+               {"changed", reloaded->changed},
+               {"removed", reloaded->removed},
+               {"needs_restart", reloaded->needs_restart},
+               {"warnings", reloaded->warnings}});
 }
 
 std::string stopped_json(pid_t server) {

@@ -18,5 +18,11 @@ int report_error(const Error& error);
 
 // Prints a command's answer on standard output. Returns the exit status: 0 unless it was lost.
 int print_answer(std::string_view text);
+// The same, or reports the error.
+int finish(const Result<std::string>& answer);
+
+// Prints "bobbin: text" on standard error, made printable.
+void remark(std::string_view text);
+void warn(std::span<const std::string> warnings);
 
 }  // namespace bobbin::cli

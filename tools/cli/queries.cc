@@ -1,15 +1,13 @@
 #include "tools/cli/queries.h"
 
+#include <dirent.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <charconv>
 #include <span>
-#include <tuple>
 
-#include "am/client/connection.h"
-#include "core/config/home.h"
 #include "tools/cli/print.h"
 #include "tools/cli/views.h"
 
@@ -21,33 +19,6 @@ using control::JobInfo;
 
 // Each cancellation takes a connection, and a process may have as few as 1024 descriptors.
 constexpr std::size_t kCancelsAtOnce = 256;
-
-int finish(const Result<std::string>& answer) {
-  return answer ? print_answer(*answer) : report_error(answer.error());
-}
-
-void remark(std::string_view text) {
-  (void)write_all(STDERR_FILENO, fmt::format("bobbin: {}\n", text), "standard error");
-}
-
-Result<AppId> parse_job_id(std::string_view text) {
-  AppId id;
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), id.value);
-  const bool number = failure == std::errc() && id.value > 0;
-  if (number && end == text.end()) return id;
-  if (number && *end == '.') {
-    return Error{fmt::format("'{}' is a task", text), fmt::format("name its job, {}", id.value)};
-  }
-  return Error{fmt::format("'{}' is not a job's id", text), "'bobbin status' lists them"};
-}
-
-// A connection for asking about the job `id`.
-Result<Connection> server_of(AppId id) {
-  auto connection = Connection::open({.start_server = false});
-  if (connection || connection.error().code != ENOENT) return connection;
-  return Error{fmt::format("there is no job {}: no server is running", id.value),
-               "a server forgets its jobs when it exits"};
-}
 
 Result<JobInfo> look_up(Connection& connection, AppId id) {
   control::Jobs found = BOBBIN_TRY(connection.call<control::Jobs>(control::ListJobs{id}));
@@ -126,27 +97,72 @@ Result<std::string> nodes(const Query& query) {
   return query.json ? nodes_json(all.nodes, names) : nodes_text(all.nodes, names);
 }
 
+// A warning for each file of the server's configuration that is newer than its reading of it.
+std::vector<std::string> unread_changes(const control::ServerInfo& server) {
+  std::vector<std::string> warnings;
+  DIR* folder = ::opendir(server.flags.conf.c_str());
+  if (folder == nullptr) return warnings;
+  while (const dirent* entry = ::readdir(folder)) {
+    const std::string_view name = entry->d_name;
+    struct stat file{};
+    if (name != "bobbin.toml" && !name.ends_with(".xml")) continue;
+    if (::fstatat(::dirfd(folder), entry->d_name, &file, 0) != 0) continue;
+    const Duration changed =
+        std::chrono::seconds(file.st_ctim.tv_sec) + std::chrono::nanoseconds(file.st_ctim.tv_nsec);
+    if (changed <= server.configured_at) continue;
+    warnings.push_back(
+        fmt::format("{}/{} has changed since the server read it; run 'bobbin admin reload'",
+                    server.flags.conf, name));
+  }
+  ::closedir(folder);
+  std::ranges::sort(warnings);
+  return warnings;
+}
+
 Result<std::string> doctor(const Query& query) {
   const Connection connection =
       BOBBIN_TRY(Connection::open({.flags = query.flags, .show_warnings = false}));
   Checkup checkup{.server = connection.server(), .confinement = connection.confinement()};
   checkup.config_file = checkup.server.flags.conf + "/bobbin.toml";
-  struct stat config{};
-  struct stat socket{};  // was made just after the file was read
-  checkup.config_exists = ::stat(checkup.config_file.c_str(), &config) == 0;
-  const auto changed = [](const struct stat& file) {
-    return std::tie(file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
-  };
-  if (::stat(fmt::format("{}/{}", checkup.server.home, kSocketFile).c_str(), &socket) == 0 &&
-      changed(config) > changed(socket)) {
-    checkup.server.warnings.push_back(
-        fmt::format("{} has changed since the server started; run 'bobbin stop' to apply it",
-                    checkup.config_file));
+  checkup.config_exists = ::access(checkup.config_file.c_str(), F_OK) == 0;
+  for (std::string& warning : unread_changes(checkup.server)) {
+    checkup.server.warnings.push_back(std::move(warning));
   }
   return query.json ? doctor_json(checkup) : doctor_text(checkup);
 }
 
+Result<std::string> queues(Connection& connection, bool json) {
+  const auto all = BOBBIN_TRY(connection.call<control::Queues>(control::ListQueues{}));
+  warn(unread_changes(connection.server()));
+  return json ? queues_json(all) : queues_text(all, /*with_use=*/true);
+}
+
+Result<std::string> why(const Query& query) {
+  const AppId id = BOBBIN_TRY(parse_job_id(query.ids.front()));
+  Connection connection = BOBBIN_TRY(server_of(id));
+  const auto report = BOBBIN_TRY(connection.call<control::JobReport>(control::Why{id}));
+  return query.json ? why_json(report) : printable(why_sentence(report)) + "\n";
+}
+
 }  // namespace
+
+Result<AppId> parse_job_id(std::string_view text) {
+  AppId id;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), id.value);
+  const bool number = failure == std::errc() && id.value > 0;
+  if (number && end == text.end()) return id;
+  if (number && *end == '.') {
+    return Error{fmt::format("'{}' is a task", text), fmt::format("name its job, {}", id.value)};
+  }
+  return Error{fmt::format("'{}' is not a job's id", text), "'bobbin status' lists them"};
+}
+
+Result<Connection> server_of(AppId id) {
+  auto connection = Connection::open({.start_server = false});
+  if (connection || connection.error().code != ENOENT) return connection;
+  return Error{fmt::format("there is no job {}: no server is running", id.value),
+               "a server forgets its jobs when it exits"};
+}
 
 int show_status(const Query& query) {
   return finish(query.ids.empty() ? every_job(query) : one_job(query));
@@ -173,5 +189,7 @@ int cancel_jobs(const Query& query) {
 int stop_server(const Query& query) { return finish(stop(query)); }
 int show_nodes(const Query& query) { return finish(nodes(query)); }
 int show_doctor(const Query& query) { return finish(doctor(query)); }
+int show_why(const Query& query) { return finish(why(query)); }
+int show_queues(Connection& connection, bool json) { return finish(queues(connection, json)); }
 
 }  // namespace bobbin::cli

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/protocol/control.h"
+#include "am/client/connection.h"
 
 namespace bobbin::cli {
 
@@ -12,17 +12,26 @@ struct Query {
   bool json = false;
   bool all = false;
   bool force = false;
-  std::vector<std::string> ids;  // as typed
+  bool wait = false;
+  std::vector<std::string> ids;  // of jobs or nodes, as typed
+  std::string value;             // a queue or a priority, as typed
   control::ServerFlags flags;
 };
 
 // These start no server: where none runs, there is no job.
 int show_status(const Query& query);
+int show_why(const Query& query);
 int cancel_jobs(const Query& query);
 int stop_server(const Query& query);
 
 // These start one, since only a server can tell.
 int show_nodes(const Query& query);
 int show_doctor(const Query& query);
+// `connection` is to the server whose queues these are.
+int show_queues(am::Connection& connection, bool json);
+
+Result<AppId> parse_job_id(std::string_view text);
+// A connection for asking about the job `id`.
+Result<am::Connection> server_of(AppId id);
 
 }  // namespace bobbin::cli

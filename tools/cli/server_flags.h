@@ -1,6 +1,7 @@
 // The options that shape a server, for bobbind and for every command that may start one.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "core/base/result.h"
@@ -27,5 +28,17 @@ struct ServerArguments {
 
 // bobbind's command line. Exits the process after answering --help or --version.
 Result<ServerArguments> parse_server_arguments(int argc, char** argv);
+
+inline constexpr std::string_view kQueuesSummary =
+    "Show the queues, with their guarantees, limits and use";
+
+struct QueuesArguments {
+  control::ServerFlags flags;
+  bool json = false;
+  std::optional<std::string> cluster;  // as typed
+};
+
+// The words after `queues`, which both programs read. Exits the process after answering --help.
+Result<QueuesArguments> parse_queues_arguments(std::span<const std::string> words);
 
 }  // namespace bobbin::cli

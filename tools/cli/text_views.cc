@@ -19,15 +19,6 @@ constexpr Table::Align kRight = Table::Align::kRight;
 constexpr std::size_t kEndedJobsShown = 10;  // so that the live ones stay on the screen
 constexpr std::size_t kNameCharacters = 60;  // in the list; a job's name is often its command
 
-bool has_ended(const JobInfo& job) {
-  return job.state != JobState::kWaiting && job.state != JobState::kRunning;
-}
-
-std::string memory(std::int64_t mb) { return mb == 0 ? "0" : format_bytes(mb * kMegabyte); }
-std::string cores(std::int64_t millicores) {
-  return fmt::format("{:g}", static_cast<double>(millicores) / kMilli);
-}
-
 std::string field(std::string_view label, std::string_view value) {
   return fmt::format("{:11}{}\n", label, printable(value));
 }
@@ -50,11 +41,26 @@ std::string short_name(const JobInfo& job) {
   return start == whole ? whole : start + "...";
 }
 
+std::string wait_text(const JobInfo& job) {
+  if (job.waiting != WaitReason::kPolicyLimit) return std::string(explain(job.waiting));
+  return fmt::format("{}; see 'bobbin why {}'", explain(job.waiting), job.id.value);
+}
+
+std::string tasks(std::uint64_t count) {
+  return fmt::format("{} task{}", count, count == 1 ? "" : "s");
+}
+
+// In the words of the command that makes it so, where YARN says DECOMMISSIONING and DECOMMISSIONED.
+std::string_view state_text(const NodeStatus& node) {
+  if (!node.drained) return name(node.state);
+  return node.containers > 0 ? "DRAINING" : "DRAINED";
+}
+
 // Nearly every running sweep has tasks in line, which is no news.
 std::string note_on(const JobInfo& job) {
   const bool stuck = job.running == 0 || job.waiting == WaitReason::kStalled;
-  if (has_ended(job) || !stuck || job.waiting == WaitReason::kNone) return job.diagnostic;
-  return fmt::format("waits: {}", explain(job.waiting));
+  if (job.ended() || !stuck || job.waiting == WaitReason::kNone) return job.diagnostic;
+  return "waits: " + wait_text(job);
 }
 
 std::vector<std::string> node_cells(const NodeStatus& node, std::string_view state,
@@ -68,9 +74,9 @@ std::vector<std::string> node_cells(const NodeStatus& node, std::string_view sta
       ranges(node.info.numa),
       std::to_string(node.containers),
       fmt::format("{:.1f} / {} / {}", static_cast<double>(node.used.millicores) / kMilli,
-                  cores(node.granted.millicores()), cores(capacity.millicores())),
-      fmt::format("{} / {} / {}", memory(used_mb), memory(node.granted.memory_mb()),
-                  memory(capacity.memory_mb()))};
+                  cores_cell(node.granted.millicores()), cores_cell(capacity.millicores())),
+      fmt::format("{} / {} / {}", memory_cell(used_mb), memory_cell(node.granted.memory_mb()),
+                  memory_cell(capacity.memory_mb()))};
   for (std::size_t kind = Resource::kFirstNamed; kind < Resource::kFirstNamed + named; ++kind) {
     cells.push_back(fmt::format("{} / {}", node.granted[kind], capacity[kind]));
   }
@@ -84,9 +90,10 @@ std::string_view meaning(IsolationLevel level) {
 }
 
 std::string machine_text(const control::ServerInfo& server) {
-  std::string text = fmt::format(
-      "{} and {} in {} node{}", format_cores(server.capacity.millicores()),
-      memory(server.capacity.memory_mb()), server.node_count, server.node_count == 1 ? "" : "s");
+  std::string text =
+      fmt::format("{} and {} in {} node{}", format_cores(server.capacity.millicores()),
+                  memory_cell(server.capacity.memory_mb()), server.node_count,
+                  server.node_count == 1 ? "" : "s");
   if (!server.flags.carve.empty()) text += fmt::format(", carved by {}", server.flags.carve);
   if (!server.flags.topology.empty()) text += fmt::format(", from '{}'", server.flags.topology);
   return text;
@@ -94,9 +101,14 @@ std::string machine_text(const control::ServerInfo& server) {
 
 }  // namespace
 
+std::string memory_cell(std::int64_t mb) { return mb == 0 ? "0" : format_bytes(mb * kMegabyte); }
+std::string cores_cell(std::int64_t millicores) {
+  return fmt::format("{:g}", static_cast<double>(millicores) / kMilli);
+}
+
 std::string jobs_text(std::span<const JobInfo> jobs, bool all) {
   if (jobs.empty()) return "";
-  const auto ended = static_cast<std::size_t>(std::ranges::count_if(jobs, has_ended));
+  const auto ended = static_cast<std::size_t>(std::ranges::count_if(jobs, &JobInfo::ended));
   const std::size_t hidden = all ? 0 : ended - std::min(ended, kEndedJobsShown);
   Table table({{"JOB", kRight},
                {"STATE"},
@@ -108,7 +120,7 @@ std::string jobs_text(std::span<const JobInfo> jobs, bool all) {
                {"NAME"}});
   std::size_t skipped = 0;
   for (const JobInfo& job : jobs) {
-    if (has_ended(job) && skipped++ < hidden) continue;
+    if (job.ended() && skipped++ < hidden) continue;
     table.add({std::to_string(job.id.value), std::string(name(job.state)), job.queue,
                fmt::format("{}/{}", job.tasks.succeeded + job.tasks.failed, job.tasks.total),
                std::to_string(job.tasks.failed), std::to_string(job.running),
@@ -121,18 +133,19 @@ std::string jobs_text(std::span<const JobInfo> jobs, bool all) {
 std::string job_text(const JobInfo& job) {
   std::string text =
       field("job", std::to_string(job.id.value)) + field("name", job.name) +
-      field("state", fmt::format("{}, {} {}", name(job.state), has_ended(job) ? "after" : "for",
+      field("state", fmt::format("{}, {} {}", name(job.state), job.ended() ? "after" : "for",
                                  format_duration(job.elapsed))) +
-      field("queue", fmt::format("{}, priority {}", job.queue, job.priority)) +
+      field("queue", fmt::format("{}, priority {}{}", job.queue, job.priority,
+                                 job.label.empty() ? "" : ", label " + job.label)) +
       field("tasks", fmt::format("{} in all: {} succeeded, {} failed, {} running", job.tasks.total,
                                  job.tasks.succeeded, job.tasks.failed, job.running));
   if (job.running > 0) {
     const std::int64_t mb = job.granted.memory_mb();
     text += field("granted",
-                  format_cores(job.granted.millicores()) + (mb == 0 ? "" : ", " + memory(mb)));
+                  format_cores(job.granted.millicores()) + (mb == 0 ? "" : ", " + memory_cell(mb)));
   }
-  if (!has_ended(job) && job.waiting != WaitReason::kNone) {
-    text += field("waits", explain(job.waiting));
+  if (!job.ended() && job.waiting != WaitReason::kNone) {
+    text += field("waits", wait_text(job));
   }
   if (!job.diagnostic.empty()) text += field("cause", job.diagnostic);
   return text;
@@ -157,10 +170,15 @@ std::string nodes_text(std::span<const NodeStatus> nodes, std::span<const std::s
                                      {"CORES used/granted/all", kRight},
                                      {"MEMORY used/granted/all", kRight}};
   for (const std::string& resource : names) columns.push_back({resource + " granted/all", kRight});
+  const bool labelled =
+      std::ranges::any_of(nodes, [](const NodeStatus& node) { return !node.label.empty(); });
+  if (labelled) columns.push_back({"LABEL"});
   Table table(std::move(columns));
   NodeStatus total{.info = {.name = "total"}};
   for (const NodeStatus& node : nodes) {
-    table.add(node_cells(node, name(node.state), names.size()));
+    std::vector<std::string> cells = node_cells(node, state_text(node), names.size());
+    if (labelled) cells.push_back(node.label);
+    table.add(std::move(cells));
     total.info.capacity += node.info.capacity;
     total.granted += node.granted;
     total.used.memory_bytes += node.used.memory_bytes;
@@ -169,9 +187,48 @@ std::string nodes_text(std::span<const NodeStatus> nodes, std::span<const std::s
   if (nodes.size() > 1) {
     std::vector<std::string> cells = node_cells(total, "", names.size());
     cells[4].clear();  // no sum of tasks: one that spans nodes is on each of them
+    if (labelled) cells.emplace_back();
     table.add(std::move(cells));
   }
   return table.text();
+}
+
+std::string drained_text(std::span<const NodeStatus> nodes) {
+  std::string text;
+  for (const NodeStatus& node : nodes) {
+    std::string state = node.containers == 0
+                            ? "drained"
+                            : fmt::format("draining: {} still to end", tasks(node.containers));
+    if (!node.drained) {
+      state = node.state == NodeState::kRunning
+                  ? "in service"
+                  : fmt::format("{}, and returns to service when it recovers", name(node.state));
+    }
+    text += fmt::format("{} is {}\n", node.info.name, state);
+  }
+  return text;
+}
+
+std::string why_sentence(const control::JobReport& report) {
+  const JobInfo& job = report.job;
+  const auto id = job.id.value;
+  if (job.ended()) {
+    return fmt::format("Job {} waits for nothing: it {}{} after {}{}.", id,
+                       job.state == JobState::kCancelled ? "was " : "", name(job.state),
+                       format_duration(job.elapsed),
+                       job.state != JobState::kFailed || job.diagnostic.empty()
+                           ? ""
+                           : ", because " + job.diagnostic);
+  }
+  if (report.remark.empty()) {
+    return job.running == 0
+               ? fmt::format("Job {} does not wait for the scheduler: it asks for nothing.", id)
+               : fmt::format("Job {} waits for nothing: it runs {} and asks for no more.", id,
+                             tasks(job.running));
+  }
+  if (job.running == 0) return fmt::format("Job {} waits: {}.", id, report.remark);
+  return fmt::format("Job {} runs {}, and its next waits: {}.", id, tasks(job.running),
+                     report.remark);
 }
 
 std::string doctor_text(const Checkup& checkup) {
@@ -179,9 +236,11 @@ std::string doctor_text(const Checkup& checkup) {
   const std::string scope = checkup.confinement == Confinement::kNone
                                 ? ""
                                 : fmt::format(", private to {}", describe(checkup.confinement));
+  std::string policy = server.policy;
+  if (server.partitions > 1) policy += fmt::format(", in {} partitions", server.partitions);
   std::string text =
       field("isolation", fmt::format("{}: {}", name(server.isolation), meaning(server.isolation))) +
-      field("machine", machine_text(server)) + field("policy", server.policy) +
+      field("machine", machine_text(server)) + field("policy", policy) +
       field("server", fmt::format("pid {}{}", server.pid, scope)) + field("home", server.home) +
       field("config", checkup.config_file + (checkup.config_exists ? "" : " (absent: defaults)"));
   const auto list = [&](std::string_view heading, const std::vector<std::string>& sentences) {

@@ -1,5 +1,5 @@
-// The server's answers as text for people (text_views.cc) and as JSON (json_views.cc). No I/O.
-// docs/server.md lists the JSON fields.
+// The server's answers as text for people (text_views.cc, queue_views.cc) and as JSON
+// (json_views.cc). No I/O. docs/server.md lists the JSON fields.
 #pragma once
 
 #include <sys/types.h>
@@ -28,12 +28,24 @@ std::string cancelled_text(std::span<const control::JobInfo> jobs);
 std::string nodes_text(std::span<const control::NodeStatus> nodes,
                        std::span<const std::string> names);
 std::string doctor_text(const Checkup& checkup);
+std::string why_sentence(const control::JobReport& report);  // not yet printable
+std::string queues_text(const control::Queues& queues, bool with_use);
+std::string reloaded_text(const control::Reloaded& reloaded);
+// What has become of nodes that were drained or restored.
+std::string drained_text(std::span<const control::NodeStatus> nodes);
 
 std::string jobs_json(std::span<const control::JobInfo> jobs);
 std::string job_json(const control::JobInfo& job);
 std::string nodes_json(std::span<const control::NodeStatus> nodes,
                        std::span<const std::string> names);
 std::string doctor_json(const Checkup& checkup);
+std::string why_json(const control::JobReport& report);
+std::string queues_json(const control::Queues& queues);
+std::string reloaded_json(const std::optional<control::Reloaded>& reloaded);  // none: no server
 std::string stopped_json(pid_t server);  // 0 if none was running
+
+// For the cells of tables: "1.5G" and "0.25".
+std::string memory_cell(std::int64_t mb);
+std::string cores_cell(std::int64_t millicores);
 
 }  // namespace bobbin::cli

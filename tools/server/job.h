@@ -18,7 +18,7 @@ namespace bobbin {
 class Job {
  public:
   Job(control::JobInfo info, std::unique_ptr<MasterLink> link, Scheduler& scheduler,
-      Machine& machine, LabelId label = {})
+      Machine& machine, LabelId label)
       : info_(std::move(info)),
         link_(std::move(link)),
         scheduler_(scheduler),
@@ -42,6 +42,9 @@ class Job {
 
   // Does nothing if it is ending already.
   void cancel(const std::string& why);
+  // These record what the scheduler has been told.
+  void set_queue(std::string path) { info_.queue = std::move(path); }
+  void set_priority(std::int32_t priority) { info_.priority = priority; }
 
   // No process of it is left.
   [[nodiscard]] bool ended() const { return ended_; }

@@ -24,11 +24,48 @@ Status check(const JobContext& context) {
 
 }  // namespace
 
+std::string remark_on_priority(const Placement& placement, std::int32_t asked) {
+  const Rules& rules = *placement.rules;
+  const std::string& policy = rules.common().policy;
+  if (!rules.heeds_priority(placement.queue)) {
+    return policy == "capacity"
+               ? fmt::format("the priority {} has no effect: the ordering-policy of {} ignores it",
+                             asked, rules.queues()[placement.queue].path)
+               : fmt::format("the priority {} has no effect: the {} policy ignores it", asked,
+                             policy);
+  }
+  if (placement.priority == asked) return "";
+  return fmt::format(
+      "the priority is {}, not {}: that is the most that yarn.cluster.max-application-priority "
+      "allows",
+      placement.priority, asked);
+}
+
+Result<LabelId> Jobs::choose_label(const Placement& placement,
+                                   const std::optional<std::string>& name) const {
+  const Rules& rules = *placement.rules;
+  const LabelId label = BOBBIN_TRY(rules.label_for(placement.queue, name));
+  if (machine_.capacity(label) != Resource{}) return label;
+  if (label != LabelId{}) {
+    const std::string& wanted = rules.labels()[label.value].name;
+    return Error{
+        fmt::format("the job would run on nodes with the label '{}', and none has it", wanted),
+        fmt::format("list some under [labels.{}] in bobbin.toml", wanted)};
+  }
+  const auto is_shared = [&](const control::NodeStatus& node) {
+    return !rules.labels()[machine_.label_of(node.info.id).value].exclusive;
+  };
+  if (std::ranges::any_of(machine_.nodes(), is_shared)) return label;
+  return Error{"the job asks for no label, and every node has an exclusive one",
+               "give --label, or choose a queue that has a default label"};
+}
+
 Status Jobs::submit(control::Submit submit, UserId user, MessageSocket& socket) {
   std::vector<Fd> streams = BOBBIN_TRY(socket.take_fds(submit.context.own_streams ? 3 : 0));
   BOBBIN_TRY(check(submit.context));
-  const Applicant applicant{{user}, submit.queue, submit.name, submit.priority};
+  const Applicant applicant{people_.find(user), submit.queue, submit.name, submit.priority};
   const Placement placement = BOBBIN_TRY(scheduler_.place(applicant));
+  const LabelId label = BOBBIN_TRY(choose_label(placement, submit.label));
   std::vector<Fd> memory;
   memory.push_back(BOBBIN_TRY(Channel::create_memory()));
   Fd doorbell(::fcntl(socket.fd(), F_DUPFD_CLOEXEC, 0));
@@ -41,20 +78,24 @@ Status Jobs::submit(control::Submit submit, UserId user, MessageSocket& socket) 
                                            [this, id] { attend(live_.at(id)); });
   BOBBIN_TRY(link->watch(loop_));
   const std::string output_dir = files_.output_dir(id);
-  socket.send(control::Answer(control::Accepted{id, output_dir}), std::move(memory));
+  control::Accepted accepted{id, output_dir};
+  if (submit.priority) accepted.remark = remark_on_priority(placement, *submit.priority);
+  socket.send(control::Answer(accepted), std::move(memory));
   BOBBIN_TRY(socket.flush());
   if (socket.unsent() > 0) return Error{"the client does not read its answers"};
 
   submit.name.resize(std::min(submit.name.size(), kMaxNameBytes));
   control::JobInfo info{id, std::move(submit.name), placement.rules->queues()[placement.queue].path,
                         user, placement.priority};
+  info.label = placement.rules->labels()[label.value].name;
   Entry& entry = live_[id];
   entry.id = id;
-  entry.job = std::make_unique<Job>(std::move(info), std::move(link), scheduler_, machine_);
+  entry.job = std::make_unique<Job>(std::move(info), std::move(link), scheduler_, machine_, label);
   ++running_;
   attend(entry);
   machine_.managers().add_job(id, std::move(submit.context), std::move(streams), output_dir);
-  scheduler_.submit(applicant, placement, {.app = id, .max_running = submit.max_running});
+  scheduler_.submit(applicant, placement,
+                    {.app = id, .max_running = submit.max_running, .master_label = label});
   scheduler_.post(event::RegisterMaster{id});
   return {};
 }
@@ -80,17 +121,24 @@ void Jobs::cancel_all(const std::string& why) {
 }
 
 Result<control::Jobs> Jobs::list(AppId id) const {
-  const auto wanted = [&](AppId other) { return id == AppId{} || other == id; };
+  if (id != AppId{}) return control::Jobs{{BOBBIN_TRY(info(id))}};
   control::Jobs answer;
-  for (const auto& [other, info] : remembered_) {
-    if (wanted(other)) answer.jobs.push_back(info);
-  }
-  for (const auto& [other, entry] : live_) {
-    if (wanted(other)) answer.jobs.push_back(entry.job->info());
-  }
-  if (id != AppId{} && answer.jobs.empty()) return unknown(id);
+  for (const auto& [other, ended] : remembered_) answer.jobs.push_back(ended);
+  for (const auto& [other, entry] : live_) answer.jobs.push_back(entry.job->info());
   std::ranges::sort(answer.jobs, {}, &control::JobInfo::id);
   return answer;
+}
+
+Result<control::JobInfo> Jobs::info(AppId id) const {
+  if (const auto found = live_.find(id); found != live_.end()) return found->second.job->info();
+  if (const auto found = remembered_.find(id); found != remembered_.end()) return found->second;
+  return unknown(id);
+}
+
+Result<Job*> Jobs::find_unended(AppId id) {
+  const control::JobInfo job = BOBBIN_TRY(info(id));
+  if (!job.ended()) return live_.at(id).job.get();
+  return Error{fmt::format("job {} has ended ({})", id.value, name(job.state))};
 }
 
 std::size_t Jobs::unfinished() const {

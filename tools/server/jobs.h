@@ -9,16 +9,25 @@
 #include "core/channel/socket.h"
 #include "tools/server/job.h"
 #include "tools/server/job_files.h"
+#include "tools/server/people.h"
 
 namespace bobbin {
+
+// What a user who asked for the priority `asked` should be told, or nothing.
+std::string remark_on_priority(const Placement& placement, std::int32_t asked);
 
 class Jobs {
  public:
   // Ended jobs that `bobbin status` can still show. Each takes a few hundred bytes.
   static constexpr std::size_t kRemembered = 1000;
 
-  Jobs(EventLoop& loop, Scheduler& scheduler, Machine& machine, Duration stall_timeout)
-      : loop_(loop), scheduler_(scheduler), machine_(machine), stall_timeout_(stall_timeout) {}
+  Jobs(EventLoop& loop, Scheduler& scheduler, Machine& machine, People& people,
+       Duration stall_timeout)
+      : loop_(loop),
+        scheduler_(scheduler),
+        machine_(machine),
+        people_(people),
+        stall_timeout_(stall_timeout) {}
   Status open(const std::string& home) { return files_.open(home); }
 
   // On success it has answered Accepted and taken `socket` over.
@@ -28,6 +37,8 @@ class Jobs {
   void cancel_all(const std::string& why);
   // With the id 0, all. Figures of running jobs are those of the last survey.
   [[nodiscard]] Result<control::Jobs> list(AppId id) const;
+  [[nodiscard]] Result<control::JobInfo> info(AppId id) const;
+  Result<Job*> find_unended(AppId id);
 
   // Hands a notice to its job.
   template <class N>
@@ -59,12 +70,15 @@ class Jobs {
     bool counted = true;  // in running_
   };
 
+  [[nodiscard]] Result<LabelId> choose_label(const Placement& placement,
+                                             const std::optional<std::string>& name) const;
   void attend(Entry& entry);
   bool retire_if_over(Entry& entry);
 
   EventLoop& loop_;
   Scheduler& scheduler_;
   Machine& machine_;
+  People& people_;
   Duration stall_timeout_;
   JobFiles files_;
   std::unordered_map<AppId, Entry> live_;

@@ -7,7 +7,9 @@
 
 namespace bobbin {
 
-Status Machine::start(const NodeManagers::Options& options, EventLoop& loop) {
+Status Machine::start(const NodeManagers::Options& options, NodeLabels labels, EventLoop& loop) {
+  labels_by_name_ = std::move(labels);
+  by_label_.resize(scheduler_.rules().labels().size());
   for (const NamedResource& named : options.machine.resources) {
     resource_names_.push_back(named.name);
   }
@@ -24,11 +26,36 @@ bool Machine::has_cores_to_spin() const {
 
 void Machine::register_node(const NodeInfo& node) {
   if (node.id.value >= nodes_.size()) nodes_.resize(node.id.value + 1);
+  control::NodeStatus& known = nodes_[node.id.value];
+  const Resource more = node.capacity - known.info.capacity;
+  known.info = node;
   labels_.resize(nodes_.size());
-  NodeInfo& known = nodes_[node.id.value].info;
-  capacity_ += node.capacity - known.capacity;
-  known = node;
+  const LabelId label = labels_[node.id.value] = labels_by_name_[node.name];
+  known.label = scheduler_.rules().labels()[label.value].name;
+  capacity_ += more;
+  by_label_[label.value] += more;
+  if (known.drained) {
+    unannounced_.insert(node.id);  // registering and draining again would leave a moment between
+    log_info(node.name + " is back, and stays drained");
+  } else {
+    announce(node);
+  }
+}
+
+void Machine::announce(const NodeInfo& node) {
   scheduler_.post(event::RegisterNode{node.id, node.rack, node.capacity, label_of(node.id)});
+}
+
+void Machine::set_drained(NodeId id, bool drained) {
+  control::NodeStatus& node = nodes_[id.value];
+  node.drained = drained;
+  if (drained) {
+    scheduler_.post(event::DecommissionNode{id});
+  } else if (unannounced_.erase(id) > 0) {
+    announce(node.info);
+  } else {
+    scheduler_.post(event::RecommissionNode{id});
+  }
 }
 
 void Machine::report(NodeId node, NodeUsage usage) {

@@ -4,28 +4,34 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
 #include "core/protocol/control.h"
 #include "isolation/node/node_managers.h"
 #include "scheduler/apps/scheduler.h"
+#include "tools/server/configuration.h"
 
 namespace bobbin {
 
 class Machine final : private ResourceTracker {
  public:
   explicit Machine(Scheduler& scheduler) : scheduler_(scheduler) {}
-  Status start(const NodeManagers::Options& options, EventLoop& loop);
+  Status start(const NodeManagers::Options& options, NodeLabels labels, EventLoop& loop);
 
   NodeManagers& managers() { return *managers_; }
   // Of all nodes, in service or not.
   [[nodiscard]] const Resource& capacity() const { return capacity_; }
+  [[nodiscard]] const Resource& capacity(LabelId label) const { return by_label_[label.value]; }
   [[nodiscard]] const std::vector<std::string>& resource_names() const { return resource_names_; }
   [[nodiscard]] const std::vector<control::NodeStatus>& nodes() const { return nodes_; }
   [[nodiscard]] LabelId label_of(NodeId node) const { return labels_[node.value]; }
   // Whether the server and an AM could each poll on a core that no task wants.
   [[nodiscard]] bool has_cores_to_spin() const;
+
+  // A drained node gets nothing new until it is restored, even if it is lost and comes back.
+  void set_drained(NodeId id, bool drained);
 
   void on(const notice::NodeChanged& changed);
   void on(const notice::NodeSurveyed& surveyed);
@@ -39,10 +45,14 @@ class Machine final : private ResourceTracker {
   void register_node(const NodeInfo& node) override;
   void report(NodeId node, NodeUsage usage) override;
   void container_exited(ContainerId container, TaskExit exit) override;
+  void announce(const NodeInfo& node);
 
   Scheduler& scheduler_;
   Resource capacity_;
-  std::int64_t real_cpus_ = 1;  // a made-up topology has other cores than we do
+  std::vector<Resource> by_label_;
+  NodeLabels labels_by_name_;
+  std::set<NodeId> unannounced_;  // came back while drained; the scheduler still has them as LOST
+  std::int64_t real_cpus_ = 1;    // a made-up topology has other cores than we do
   std::vector<std::string> resource_names_;
   std::vector<control::NodeStatus> nodes_;
   std::vector<LabelId> labels_;  // by node

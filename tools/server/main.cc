@@ -1,8 +1,28 @@
-// bobbind: the ResourceManager and every NodeManager, in one process.
+// bobbind: the ResourceManager and every NodeManager, in one process. It also answers the commands
+// of `bobbin` that need the scheduler's code but no server.
+#include <array>
+
+#include "tools/server/queue_report.h"
 #include "tools/server/server.h"
 #include "tools/server/startup.h"
 
+namespace {
+
+struct Command {
+  std::string_view name;
+  int (*run)(std::span<const std::string> words);
+};
+constexpr std::array kCommands{
+    Command{"queues", bobbin::check_queues},
+};
+
+}  // namespace
+
 int main(int argc, char** argv) {
+  for (const Command& command : kCommands) {
+    if (argc < 2 || argv[1] != command.name) continue;
+    return command.run(std::vector<std::string>(argv + 2, argv + argc));
+  }
   using bobbin::Startup;
   auto startup = Startup::begin(argc, argv);
   if (!startup) return Startup::fail(startup.error());

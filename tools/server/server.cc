@@ -4,12 +4,13 @@
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
 #include "core/base/overloaded.h"
+#include "core/base/text.h"
 #include "core/config/confinement.h"
-#include "scheduler/policy/load.h"
 #include "tools/server/log.h"
 
 namespace bobbin {
@@ -18,22 +19,21 @@ namespace {
 // While it spins on the channels, the server looks at its descriptors this often.
 constexpr std::chrono::microseconds kPollSpacing{20};
 
-control::Failure failure(const Error& error) { return {error.what, error.remedy}; }
-
 }  // namespace
 
 Result<std::unique_ptr<Server>> Server::create(Startup& startup) {
-  const SchedulerSettings& settings = startup.settings().scheduler;
-  RuleSource source{.policy = settings.policy, .native = true};
-  for (const QueueSettings& queue : settings.queues)
-    source.queues.emplace_back(queue.path, queue.weight);
-  std::unique_ptr<Server> server(new Server(startup, BOBBIN_TRY(load_rules(source))));
+  using Use = Configuration::Use;
+  Configuration configuration = BOBBIN_TRY(Configuration::load(
+      startup.settings(), startup.is_private() ? Use::kPrivateServer : Use::kServer));
+  std::unique_ptr<Server> server(new Server(startup, std::move(configuration)));
   BOBBIN_TRY(server->start());
   return server;
 }
 
-Server::Server(Startup& startup, SharedRules rules)
+Server::Server(Startup& startup, Configuration configuration)
     : startup_(startup),
+      configuration_(std::move(configuration)),
+      people_(*configuration_.rules()),
       wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       tick_(loop_, [this] { scheduler_.post(event::Tick{}); }),
       idle_(loop_,
@@ -41,13 +41,13 @@ Server::Server(Startup& startup, SharedRules rules)
               // A client may have been accepted in the same turn.
               if (desk_.clients() + jobs_.connected() == 0) stop("it is idle");
             }),
-      scheduler_(std::move(rules), clock_,
+      scheduler_(configuration_.rules(), clock_,
                  {.timeouts = {startup.settings().scheduler.node_timeout,
                                startup.settings().scheduler.container_expiry},
                   .wake = [this] { ::eventfd_write(wake_.get(), 1); }}),
       desk_(loop_, *this),
       machine_(scheduler_),
-      jobs_(loop_, scheduler_, machine_, startup.settings().scheduler.stall_timeout) {}
+      jobs_(loop_, scheduler_, machine_, people_, startup.settings().scheduler.stall_timeout) {}
 
 Status Server::start() {
   const Settings& settings = startup_.settings();
@@ -57,7 +57,13 @@ Status Server::start() {
   }));
   BOBBIN_TRY(watch_signals());
   BOBBIN_TRY(machine_.start(
-      {settings.machine, settings.isolation, startup_.home(), startup_.launcher_path()}, loop_));
+      {configuration_.machine(), settings.isolation, startup_.home(), startup_.launcher_path()},
+      configuration_.node_labels(), loop_));
+  std::vector<NodeInfo> nodes;
+  for (const control::NodeStatus& node : machine_.nodes()) nodes.push_back(node.info);
+  BOBBIN_TRY(configuration_.check_labels(nodes));
+  BOBBIN_TRY(drains_.open(startup_.home()));
+  for (const std::string& warning : describe().warnings) log_warning(printable(warning));
   BOBBIN_TRY(jobs_.open(startup_.home()));
   return desk_.listen(startup_.listener());
 }
@@ -126,7 +132,10 @@ void Server::hear(const Notice& notice) {
                  [&](const notice::ContainerDoomed& doomed) { jobs_.on(doomed); },
                  [&](const notice::ContainerResized& resized) { jobs_.on(resized); },
                  [&](const notice::Headroom& headroom) { jobs_.on(headroom); },
-                 [&](const notice::NodeChanged& changed) { machine_.on(changed); },
+                 [&](const notice::NodeChanged& changed) {
+                   machine_.on(changed);
+                   drains_.review();
+                 },
                  [&](const notice::LaunchPart& part) { machine_.on(part); },
                  [&](const notice::LaunchContainer& order) { jobs_.on(order); },
                  [&](const notice::StopContainer& order) {
@@ -146,10 +155,12 @@ void Server::hear(const Notice& notice) {
 
 void Server::watch_idleness() {
   if (!startup_.on_demand()) return;
-  if (desk_.clients() + jobs_.connected() > 0) {
+  // A private server's home goes with it, and so would the list of its drained nodes.
+  const bool remembers = startup_.is_private() && !drains_.summary().empty();
+  if (desk_.clients() + jobs_.connected() > 0 || remembers) {
     idle_.disarm();
   } else if (!idle_.armed()) {
-    idle_.arm(now() + startup_.settings().idle_exit);
+    idle_.arm(now() + startup_.idle_exit());
   }
 }
 
@@ -175,69 +186,25 @@ control::Verdict Server::judge(const control::Hello& hello) {
 }
 
 control::ServerInfo Server::describe() {
-  const Settings& settings = startup_.settings();
+  const Settings& settings = configuration_.settings();
   const NodeManagers& managers = machine_.managers();
+  std::vector<std::string> warnings = drains_.warnings();
+  std::ranges::move(configuration_.warnings(), std::back_inserter(warnings));
   return {.pid = ::getpid(),
           .home = startup_.home(),
           .flags = settings.flags,
-          .policy = settings.scheduler.policy,
+          .policy = scheduler_.rules().common().policy,
           .isolation = managers.level(),
           .advice = managers.advice(),
           .node_count = static_cast<std::uint32_t>(machine_.nodes().size()),
           .capacity = machine_.capacity(),
           .idle_millicores = managers.idle_cores() * kMilli,
           .resource_names = machine_.resource_names(),
-          .warnings = settings.warnings,
+          .warnings = std::move(warnings),
           .mounts = mount_namespace(),
-          .groups = own_groups()};
-}
-
-bool Server::serve(ClientId client, UserId user, control::Call call, MessageSocket& socket) {
-  // Hanging up sends the client on to the next server.
-  if (stopping_ && std::holds_alternative<control::Submit>(call)) return true;
-  const auto done = [this, client] { desk_.answer(client, control::Done{}); };
-  const Status taken = std::visit(
-      Overloaded{
-          [&](control::Submit& submit) -> Status {
-            return jobs_.submit(std::move(submit), user, socket);
-          },
-          [&](const control::ListJobs& list) -> Status {
-            survey([this, client, list] {
-              const auto jobs = jobs_.list(list.job);
-              desk_.answer(client, jobs ? control::Answer(*jobs) : failure(jobs.error()));
-            });
-            return {};
-          },
-          [&](const control::ListNodes&) -> Status {
-            survey([this, client] { desk_.answer(client, control::Nodes{machine_.nodes()}); });
-            return {};
-          },
-          [&](const control::Cancel& cancel) {
-            return jobs_.cancel(cancel.job, "it was cancelled", done);
-          },
-          [&](const control::Shutdown& shutdown) -> Status {
-            BOBBIN_TRY(shut_down(shutdown.force));
-            done();
-            return {};
-          },
-      },
-      call);
-  if (!taken) desk_.answer(client, failure(taken.error()));
-  return taken && std::holds_alternative<control::Submit>(call);
-}
-
-void Server::survey(std::function<void()> then) {
-  surveys_.push_back(std::move(then));
-  scheduler_.post(event::Survey{});
-}
-
-Status Server::shut_down(bool force) {
-  if (const std::size_t running = jobs_.unfinished(); running > 0 && !force) {
-    return Error{running == 1 ? "1 job is running" : fmt::format("{} jobs are running", running),
-                 "wait, or end them all with 'bobbin stop --force'"};
-  }
-  stop("'bobbin stop' was run");
-  return {};
+          .groups = own_groups(),
+          .partitions = static_cast<std::uint32_t>(scheduler_.partitions()),
+          .configured_at = settings.read_at};
 }
 
 }  // namespace bobbin

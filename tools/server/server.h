@@ -1,11 +1,12 @@
 // bobbind's wiring: one event loop joins the socket, the AMs' channels and the nodes to the
-// scheduler.
+// scheduler. server_calls.cc answers the clients.
 #pragma once
 
 #include <deque>
 #include <functional>
 
 #include "scheduler/apps/scheduler.h"
+#include "tools/server/admin.h"
 #include "tools/server/front_desk.h"
 #include "tools/server/jobs.h"
 #include "tools/server/startup.h"
@@ -19,7 +20,7 @@ class Server final : private FrontDesk::Office {
   void run();
 
  private:
-  Server(Startup& startup, SharedRules rules);
+  Server(Startup& startup, Configuration configuration);
   Status start();
   Status watch_signals();
 
@@ -31,10 +32,33 @@ class Server final : private FrontDesk::Office {
   control::Verdict judge(const control::Hello& hello) override;
   control::ServerInfo describe() override;
   bool serve(ClientId client, UserId user, control::Call call, MessageSocket& socket) override;
+
+  // Each answers `caller`, now or later, unless it returns an error.
+  struct Caller {
+    ClientId client;
+    UserId user;
+    MessageSocket& socket;
+  };
+  Status take(const Caller& caller, control::Submit& call);
+  Status take(const Caller& caller, const control::ListJobs& call);
+  Status take(const Caller& caller, const control::ListNodes& call);
+  Status take(const Caller& caller, const control::Cancel& call);
+  Status take(const Caller& caller, const control::Shutdown& call);
+  Status take(const Caller& caller, const control::ListQueues& call);
+  Status take(const Caller& caller, const control::Why& call);
+  Status take(const Caller& caller, const control::Reload& call);
+  Status take(const Caller& caller, const control::SetDrained& call);
+  Status take(const Caller& caller, const control::MoveJob& call);
+  Status take(const Caller& caller, const control::SetPriority& call);
+
+  // Answers once the figures show all that has been posted.
+  void answer_after_survey(ClientId client, std::function<Result<control::Answer>()> make);
+  void report_job(ClientId client, AppId id, std::string remark);
   void survey(std::function<void()> then);
-  Status shut_down(bool force);
 
   Startup& startup_;
+  Configuration configuration_;
+  People people_;
   SteadyClock clock_;
   EventLoop loop_;
   Fd wake_;  // an eventfd, for a writer on another thread
@@ -47,7 +71,9 @@ class Server final : private FrontDesk::Office {
   // Before the machine, so that its clients' sockets close only when the nodes have cleaned up.
   FrontDesk desk_;
   Machine machine_;
+  Drains drains_{machine_};
   Jobs jobs_;
+  Admin admin_{configuration_, scheduler_, people_, drains_, jobs_};
   std::deque<std::function<void()>> surveys_;  // what to do as each is done
   bool stopping_ = false;
 };

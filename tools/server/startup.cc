@@ -72,6 +72,7 @@ struct Startup::State {
   std::string launcher_path;
   bool on_demand = false;
   bool service = false;
+  bool cramped = false;
 };
 
 Startup::Startup(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -91,7 +92,6 @@ Result<Startup> Startup::begin(int argc, char** argv) {
   if (!home) return home.error();
   restore_limits(arguments.on_demand && !home->is_private());
   const bool cramped = arguments.on_demand && !home->is_private() && is_cramped();
-  if (cramped) settings->idle_exit = std::min(settings->idle_exit, kCrampedIdleExit);
   std::string launcher = BOBBIN_TRY(beside_this_program("bobbin-launcher"));
 
   auto lock = BOBBIN_TRY(HomeLock::take(*home));
@@ -104,15 +104,14 @@ Result<Startup> Startup::begin(int argc, char** argv) {
                  "run 'bobbin stop' first, or set BOBBIN_HOME to another folder"};
   }
   if (arguments.on_demand) BOBBIN_TRY(log_to(fmt::format("{}/{}", lock->path(), kLogFile)));
-  Startup startup(
-      std::make_unique<State>(State{*std::move(settings), *home, std::move(*lock),
-                                    std::move(launcher), arguments.on_demand, arguments.service}));
+  Startup startup(std::make_unique<State>(State{*std::move(settings), *home, std::move(*lock),
+                                                std::move(launcher), arguments.on_demand,
+                                                arguments.service, cramped}));
   startup.trim_log();
   if (const std::string& pid = startup.state_->lock.crashed_holder(); !pid.empty()) {
     log_line(fmt::format("the last server here (pid {}) did not exit cleanly", pid));
   }
   if (cramped) log_line("its starter's hard limits or niceness remain, so it will not idle long");
-  for (const std::string& warning : startup.settings().warnings) log_line("warning: " + warning);
   return startup;
 }
 
@@ -128,6 +127,10 @@ const Settings& Startup::settings() const { return state_->settings; }
 const std::string& Startup::home() const { return state_->lock.path(); }
 int Startup::listener() const { return state_->lock.listener(); }
 bool Startup::on_demand() const { return state_->on_demand; }
+bool Startup::is_private() const { return state_->home.is_private(); }
+Duration Startup::idle_exit() const {
+  return std::min(settings().idle_exit, state_->cramped ? kCrampedIdleExit : Duration::max());
+}
 const std::string& Startup::launcher_path() const { return state_->launcher_path; }
 void Startup::stop_listening() { state_->lock.stop_listening(); }
 

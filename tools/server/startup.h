@@ -27,6 +27,8 @@ class Startup {
   [[nodiscard]] const std::string& home() const;  // absolute
   [[nodiscard]] int listener() const;             // non-blocking
   [[nodiscard]] bool on_demand() const;
+  [[nodiscard]] bool is_private() const;
+  [[nodiscard]] Duration idle_exit() const;  // the setting, or less
   [[nodiscard]] const std::string& launcher_path() const;
 
   // Releases whoever waits for the server; in the foreground, prints one line.

@@ -66,7 +66,7 @@ TEST_F(Config, every_key_reaches_its_setting) {
                         ElementsAre(FieldsAre("licences", 4), FieldsAre("network-mbit", 10000))));
   EXPECT_THAT(settings.isolation,
               FieldsAre(IsolationLevel::kProcess, 99, 2s, 3s, 4min, "/scratch/a b"));
-  EXPECT_THAT(settings.scheduler, FieldsAre("fifo", IsEmpty(), 5min, 6s, 70ms));
+  EXPECT_THAT(settings.scheduler, FieldsAre("fifo", IsEmpty(), IsEmpty(), 5min, 6s, 70ms));
   EXPECT_EQ(settings.idle_exit, 8h);
   EXPECT_THAT(settings.flags,
               FieldsAre(*real_path(conf()), "l3", "", "numa:2 core:4 pu:1", "process"));
@@ -85,6 +85,33 @@ TEST_F(Config, queues_nest_with_or_without_the_root) {
               ElementsAre(FieldsAre("root.lab", 3), FieldsAre("root.lab.urgent", 0.5),
                           FieldsAre("root.batch", 1), FieldsAre("root.batch.night", 1)));
   EXPECT_THAT(settings.warnings, IsEmpty());
+}
+
+TEST_F(Config, every_change_but_to_queues_needs_a_restart) {
+  const Settings before = load("");
+  const std::pair<std::string, const char*> changes[] = {
+      {"machine.carve", "= 'l3'"},
+      {"machine.nodes", "= 2"},
+      {"machine.topology", "= 'core:2'"},
+      {"machine.memory", "= '1G'"},
+      {"resources", ".a = 1"},
+      {"isolation.level", "= 'process'"},
+      {"isolation.max_processes", "= 9"},
+      {"isolation.kill_grace", "= '7s'"},
+      {"isolation.report_interval", "= '7s'"},
+      {"isolation.node_retry", "= '7s'"},
+      {"isolation.scratch", "= '/a'"},
+      {"scheduler.policy", "= 'fifo'"},
+      {"scheduler.node_timeout", "= '7s'"},
+      {"scheduler.container_expiry", "= '7s'"},
+      {"scheduler.stall_timeout", "= '7s'"},
+      {"labels", ".a.nodes = [0]"},
+      {"server.idle_exit", "= '7s'"},
+  };
+  for (const auto& [key, rest] : changes) {
+    EXPECT_THAT(changes_needing_restart(before, load(key + rest)), ElementsAre(key));
+  }
+  EXPECT_THAT(changes_needing_restart(before, load("[queues.a]")), IsEmpty());
 }
 
 TEST_F(Config, a_file_saved_on_windows_reads_as_a_clean_one) {
@@ -117,6 +144,11 @@ TEST_F(Config, a_bad_value_is_refused_with_its_line_and_a_remedy) {
       {"[queues.a]\nweight = '2'", "without quotes"},
       {"\n[queues.'a.b']", "not a usable name"},
       {"[queues.a]\n[queues.root.a]", "described twice"},
+      {"\n[labels.gpu]", "this label has no nodes"},
+      {"[labels.gpu]\nnodes = 'node1'", "not a list of names"},
+      {"[labels.gpu]\nnodes = [1.5]", "not a list of names"},
+      {"[labels.gpu]\nexclusive = 'no'", "write true or false"},
+      {"labels.a.nodes = [1]\nlabels.b.nodes = ['node1']", "node1 also has the label a"},
   };
   for (const auto& [toml, words] : cases) {
     EXPECT_THAT(refusal(toml), AllOf(HasSubstr("bobbin.toml:2: "), HasSubstr(words))) << toml;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tools/cli/print.h"
 #include "tools/cli/run/terminal.h"
 
 namespace bobbin::cli {
@@ -26,7 +27,8 @@ Result<Job> Job::submit(am::Connection connection, const RunOptions& options,
                       .queue = options.queue,
                       .priority = options.priority,
                       .max_running = options.max_running,
-                      .context = BOBBIN_TRY(current_job_context())};
+                      .context = BOBBIN_TRY(current_job_context()),
+                      .label = options.label};
   job.context.overrides = options.environment;
   job.context.own_streams = !streams.fds.empty();
   job.context.terminal = streams.terminal;
@@ -39,6 +41,7 @@ Result<Job> Job::submit(am::Connection connection, const RunOptions& options,
                            .consumes_input = job.context.own_streams && has_input(STDIN_FILENO),
                            .output_stays = job.context.own_streams && keeps_output(STDOUT_FILENO)};
   auto master = BOBBIN_TRY(am::Master::register_job(std::move(connection), job, streams.fds));
+  if (!master.remark().empty()) remark("warning: " + master.remark());
   return Job(std::move(master), batch::Batch(tasks, rules));
 }
 

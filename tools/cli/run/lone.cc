@@ -98,7 +98,8 @@ class Lone {
     std::array<pollfd, 1 + Relay::kWaitFds> fds{
         {{.fd = signals_.fd(), .events = POLLIN}, {.fd = -1}, {.fd = -1}}};
     const auto relay_fds = std::span(fds).last<Relay::kWaitFds>();
-    job_.wait(std::min(wait_notice_.update(job_.batch().counts().running == 0),
+    const bool waiting = job_.batch().counts().running == 0;
+    job_.wait(std::min(wait_notice_.update(waiting, waiting),
                        relay_ ? relay_->prepare(relay_fds) : kNever),
               fds);
     while (const int signal = fds[0].revents != 0 ? signals_.take() : 0) {
@@ -154,7 +155,7 @@ class Lone {
   Signals signals_;
   std::unique_ptr<Relay> relay_;
   Console console_;
-  WaitNotice wait_notice_{console_, /*has_progress_line=*/false};
+  WaitNotice wait_notice_{console_, job_.master(), /*has_progress_line=*/false};
   std::optional<Instant> interrupted_;
   std::size_t told_ = 0;  // of the tries that have ended
   bool started_ = false;

@@ -93,7 +93,8 @@ void declare(CLI::App& app, RunOptions& options, Typed& typed) {
   app.add_option("-q,--queue", options.queue, "The queue to run in")
       ->type_name("QUEUE")
       ->take_last();
-  value("--priority", "N", typed.priority, "Larger goes first (default 0)");
+  value("--priority", "N", typed.priority, "Larger goes first (default: the queue's, or 0)");
+  value("--label", "LABEL", options.label, "Run on nodes with this label (default: the queue's)");
   app.add_flag("-h,--help", typed.help, "Print this help");
   add_server_flags(app, options.server);
 }
@@ -169,8 +170,10 @@ Status convert(std::string_view option, const std::optional<std::string>& text, 
 Status convert(const Typed& typed, RunOptions& options) {
   BOBBIN_TRY(convert("-j", typed.jobs, 1U, options.max_running));
   BOBBIN_TRY(convert("--retries", typed.retries, 0U, options.retries));
-  BOBBIN_TRY(convert("--priority", typed.priority, std::numeric_limits<std::int32_t>::min(),
-                     options.priority));
+  if (typed.priority) {
+    BOBBIN_TRY(convert("--priority", typed.priority, std::numeric_limits<std::int32_t>::min(),
+                       options.priority.emplace()));
+  }
   if (typed.halt == "soon" || typed.halt == "now") {
     options.halt = typed.halt == "now" ? batch::Halt::kNow : batch::Halt::kSoon;
   } else if (!typed.halt.empty()) {

@@ -34,7 +34,8 @@ struct RunOptions {
   bool dry_run = false;
   std::string name;
   std::string queue;
-  std::int32_t priority = 0;
+  std::optional<std::int32_t> priority;
+  std::optional<std::string> label;
   control::ServerFlags server;
 };
 

@@ -38,7 +38,7 @@ class Sweep {
     for (job_.exchange(); !job_.over(); job_.exchange()) {
       const bool must_step = take_results();
       redraw();
-      const Instant next_notice = wait_notice_.update(waits_for_room());
+      const Instant next_notice = wait_notice_.update(waits_for_room(), has_unstarted());
       wait(must_step ? Instant::min() : std::min(next_redraw_, next_notice));
     }
     take_results();
@@ -47,10 +47,11 @@ class Sweep {
   }
 
  private:
-  bool waits_for_room() {
+  bool has_unstarted() {
     const batch::Counts counts = job_.batch().counts();
-    return !held_ && counts.running == 0 && counts.succeeded + counts.failed < counts.total;
+    return !held_ && counts.succeeded + counts.failed + counts.running < counts.total;
   }
+  bool waits_for_room() { return has_unstarted() && job_.batch().counts().running == 0; }
 
   void state_grant() {
     const batch::Plan& plan = work_.plan;
@@ -194,7 +195,7 @@ class Sweep {
   Console console_;
   Printer printer_;
   Summary summary_;
-  WaitNotice wait_notice_{console_, /*has_progress_line=*/true};
+  WaitNotice wait_notice_{console_, job_.master(), /*has_progress_line=*/true};
 
   bool output_is_piped_ = is_pipe(STDOUT_FILENO);
   Instant began_ = now();

@@ -1,40 +1,33 @@
-// Tells the user, once, why nothing happens.
+// Tells the user, once, why nothing happens, or why less does than the machine has room for.
 #pragma once
 
-#include <unistd.h>
-
+#include "am/client/master.h"
 #include "core/base/clock.h"
 #include "tools/cli/run/console.h"
-#include "tools/cli/run/terminal.h"
 
 namespace bobbin::cli {
 
 class WaitNotice {
  public:
-  // Runs in one pipeline can wait for each other for ever, so there it is said even to a log.
-  // Elsewhere it is said only on a terminal that has no progress line to say it.
-  WaitNotice(Console& console, bool has_progress_line)
-      : console_(console),
-        piped_(is_pipe(STDIN_FILENO) || is_pipe(STDOUT_FILENO)),
-        silent_(!piped_ && (has_progress_line || !console.on_terminal())) {}
+  WaitNotice(Console& console, const am::Master& master, bool has_progress_line);
 
-  // `waiting`: it has tasks to run and none running. Returns when to call again.
-  Instant update(bool waiting) {
-    using namespace std::chrono_literals;
-    if (!waiting || silent_) return due_ = kNever;
-    if (due_ == kNever) due_ = now() + (console_.on_terminal() ? 1s : 10s);
-    if (now() < due_) return due_;
-    silent_ = true;
-    console_.say(std::string("bobbin: waiting for room; 'bobbin status' shows what runs") +
-                 (piped_ ? ". Runs in one pipeline must all fit the machine at once" : ""));
-    return kNever;
-  }
+  // `has_unstarted`: it has tasks to run. `waiting`: and none running. Returns when to call again.
+  Instant update(bool waiting, bool has_unstarted);
 
  private:
+  Instant watch_room(bool waiting);
+  Instant watch_limits(bool has_unstarted);
+  [[nodiscard]] bool is_held_by_policy() const;
+
   Console& console_;
+  AppId job_;
+  Duration patience_;
   bool piped_;
-  bool silent_;
-  Instant due_ = kNever;
+  bool minds_room_;
+  bool minds_limits_;
+  Instant room_due_ = kNever;
+  Instant limits_due_ = kNever;
+  Duration limits_interval_;
 };
 
 }  // namespace bobbin::cli

@@ -1,0 +1,119 @@
+// The queues as text: their tree, and what a reload did to it.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "core/model/units.h"
+#include "tools/cli/table.h"
+#include "tools/cli/views.h"
+
+namespace bobbin::cli {
+namespace {
+
+using control::Queues;
+using control::QueueShare;
+using control::QueueStatus;
+
+constexpr Table::Align kRight = Table::Align::kRight;
+constexpr std::size_t kMostListed = 12;  // a reload may touch a thousand queues
+
+std::string joined(std::span<const std::string> words, std::size_t most = SIZE_MAX) {
+  std::string text;
+  for (const std::string& word : words.first(std::min(words.size(), most))) {
+    text.append(text.empty() ? "" : ", ").append(word);
+  }
+  return words.size() > most ? fmt::format("{} and {} more", text, words.size() - most) : text;
+}
+
+// Three digits tell 33.3 from 33, and 0.277 from nothing.
+std::string brief(double number) {
+  return number >= 100 ? fmt::format("{:.0f}", number) : fmt::format("{:.3g}", number);
+}
+
+// Percent, cores and memory, each in a place of its own.
+std::string amount_cell(double percent, const Resource& amount) {
+  return fmt::format("{:>5}% {:>5}c {:>5}", brief(percent),
+                     brief(static_cast<double>(amount.millicores()) / kMilli),
+                     memory_cell(amount.memory_mb()));
+}
+
+std::string limits_cell(const Queues& all, const QueueStatus& queue, std::size_t label) {
+  const QueueShare& share = queue.shares[label];
+  std::vector<std::string> phrases;
+  if (queue.stopped) phrases.emplace_back("STOPPED");
+  if (queue.dynamic) phrases.emplace_back("made for a job");
+  phrases.insert(phrases.end(), share.limits.begin(), share.limits.end());
+  for (std::size_t i = 0; i < all.resource_names.size(); ++i) {
+    const std::size_t kind = Resource::kFirstNamed + i;
+    if (share.maximum[kind] >= all.labels[label].capacity[kind]) continue;
+    phrases.push_back(fmt::format("at most {} {}", share.maximum[kind], all.resource_names[i]));
+  }
+  return joined(phrases);
+}
+
+std::string heading(const Queues& all, std::size_t index) {
+  const control::LabelStatus& label = all.labels[index];
+  std::string subject = fmt::format("{} policy", all.policy);
+  if (index > 0) {
+    subject =
+        fmt::format("{} label {}", label.exclusive ? "exclusive" : "shared", printable(label.name));
+  } else if (all.labels.size() > 1) {
+    subject += ", nodes without a label";
+  }
+  if (label.capacity == Resource{}) return subject + ": no nodes in service\n";
+  return fmt::format("{}: {} and {}\n", subject, format_cores(label.capacity.millicores()),
+                     memory_cell(label.capacity.memory_mb()));
+}
+
+std::string tree_text(const Queues& all, std::size_t label, bool with_use) {
+  std::vector<Table::Column> columns{{"QUEUE"}, {"GUARANTEED", kRight}, {"MAXIMUM", kRight}};
+  if (with_use)
+    columns.insert(columns.end(), {{"USED", kRight}, {"RUN", kRight}, {"WAIT", kRight}});
+  columns.push_back({"LIMITS"});
+  Table table(std::move(columns));
+  for (const QueueStatus& queue : all.queues) {
+    const QueueShare& share = queue.shares[label];
+    const bool has_jobs = share.running + share.waiting > 0;
+    // Most queues have nothing to do with most labels.
+    if (label > 0 && share.max_pct == 0 && share.guaranteed_pct == 0 && !has_jobs) continue;
+    const std::string indent(2 * static_cast<std::size_t>(std::ranges::count(queue.path, '.')),
+                             ' ');
+    std::vector<std::string> cells{indent + queue.path.substr(queue.path.rfind('.') + 1),
+                                   amount_cell(share.guaranteed_pct, share.guaranteed),
+                                   amount_cell(share.max_pct, share.maximum)};
+    if (with_use) {
+      const double percent = 100 * dominant_share(share.used, all.labels[label].capacity);
+      cells.insert(cells.end(), {has_jobs ? amount_cell(percent, share.used) : "-",
+                                 std::to_string(share.running), std::to_string(share.waiting)});
+    }
+    cells.push_back(limits_cell(all, queue, label));
+    table.add(std::move(cells));
+  }
+  return heading(all, label) + table.text();
+}
+
+}  // namespace
+
+std::string queues_text(const Queues& queues, bool with_use) {
+  std::string text;
+  for (std::size_t label = 0; label < queues.labels.size(); ++label) {
+    text += (label > 0 ? "\n" : "") + tree_text(queues, label, with_use);
+  }
+  return text;
+}
+
+std::string reloaded_text(const control::Reloaded& reloaded) {
+  std::string text = fmt::format("reloaded the {} policy's queues from {}\n", reloaded.policy,
+                                 printable(reloaded.folder));
+  const auto list = [&](std::string_view what, const std::vector<std::string>& paths) {
+    if (paths.empty()) return;
+    text += fmt::format("{}: {}\n", what, printable(joined(paths, kMostListed)));
+  };
+  list("added", reloaded.added);
+  list("changed", reloaded.changed);
+  list("removed", reloaded.removed);
+  return text;
+}
+
+}  // namespace bobbin::cli

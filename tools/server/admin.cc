@@ -1,0 +1,80 @@
+#include "tools/server/admin.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+#include "tools/server/log.h"
+#include "tools/server/queue_report.h"
+
+namespace bobbin {
+
+Status authorize(const Rules& rules, const Person& caller, std::string_view action, QueueId queue,
+                 std::optional<UserId> owner) {
+  if (caller.id.value == ::geteuid() || caller.id == owner || rules.administers(caller, queue)) {
+    return {};
+  }
+  return Error{fmt::format("the user {} may not {}", caller.name, action),
+               fmt::format("ask {}the server's user or an administrator of {}",
+                           owner ? "its owner, " : "", rules.queues()[queue].path)};
+}
+
+Result<control::Reloaded> Admin::reload(UserId caller) {
+  BOBBIN_TRY(authorize(scheduler_.rules(), people_.find(caller), "reload the queues"));
+  const control::Queues before = report_queues(scheduler_.rules(), scheduler_.cluster());
+  Configuration next = BOBBIN_TRY(configuration_.reread({scheduler_.rules(), scheduler_}));
+  BOBBIN_TRY(scheduler_.reconfigure(next.rules()));
+  configuration_ = std::move(next);
+  people_.forget();
+
+  control::Reloaded reloaded{.folder = configuration_.settings().flags.conf,
+                             .policy = before.policy,
+                             .needs_restart = configuration_.needs_restart(),
+                             .warnings = configuration_.warnings()};
+  compare_queues(before, report_queues(scheduler_.rules(), scheduler_.cluster()), reloaded);
+  log_info("the queues were reloaded");
+  for (const std::string& warning : reloaded.warnings) log_warning(printable(warning));
+  return reloaded;
+}
+
+Result<std::vector<NodeId>> Admin::set_drained(UserId caller, const control::SetDrained& call) {
+  BOBBIN_TRY(authorize(scheduler_.rules(), people_.find(caller), "drain or restore nodes"));
+  return drains_.set(call.nodes, call.drained);
+}
+
+Result<Job*> Admin::job_to_change(UserId caller, AppId id) {
+  Job* job = BOBBIN_TRY(jobs_.find_unended(id));
+  BOBBIN_TRY(authorize(scheduler_.rules(), people_.find(caller),
+                       fmt::format("change job {}", id.value), scheduler_.queue_of(id),
+                       scheduler_.owner_of(id).id));
+  return job;
+}
+
+Result<std::string> Admin::move(UserId caller, const control::MoveJob& call) {
+  Job* job = BOBBIN_TRY(job_to_change(caller, call.job));
+  if (call.queue.empty()) return Error{"the queue's name is empty", "'bobbin queues' lists them"};
+  // The job keeps its label, and would wait for ever in a queue that may not use those nodes.
+  const control::JobInfo info = job->info();
+  const Placement target = BOBBIN_TRY(
+      scheduler_.rules().move({scheduler_.owner_of(call.job), call.queue, info.name, info.priority},
+                              scheduler_.queue_of(call.job), scheduler_));
+  if (const auto label = target.rules->label_for(target.queue, info.label); !label) {
+    return Error{label.error().what, "a job keeps its label, so choose a queue that may use it"};
+  }
+  const QueueId queue = BOBBIN_TRY(scheduler_.move(call.job, call.queue));
+  const std::string& path = scheduler_.rules().queues()[queue].path;
+  job->set_queue(path);
+  log_info(printable(fmt::format("job {} was moved to {}", call.job.value, path)));
+  if (info.priority == 0) return std::string();
+  return remark_on_priority({target.rules, queue, info.priority}, info.priority);
+}
+
+Result<std::string> Admin::set_priority(UserId caller, const control::SetPriority& call) {
+  Job* job = BOBBIN_TRY(job_to_change(caller, call.job));
+  const std::int32_t priority = BOBBIN_TRY(scheduler_.set_priority(call.job, call.priority));
+  job->set_priority(priority);
+  return remark_on_priority(
+      {scheduler_.rules().shared_from_this(), scheduler_.queue_of(call.job), priority},
+      call.priority);
+}
+
+}  // namespace bobbin

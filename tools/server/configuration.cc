@@ -1,0 +1,134 @@
+#include "tools/server/configuration.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/config/paths.h"
+
+namespace bobbin {
+namespace {
+
+std::optional<LabelId> find_label(const Rules& rules, std::string_view name) {
+  const auto found = std::ranges::find(rules.labels(), name, &Label::name);
+  if (found == rules.labels().end()) return std::nullopt;
+  return LabelId{static_cast<std::uint16_t>(found - rules.labels().begin())};
+}
+
+std::int64_t amount_of(const MachineSettings& machine, std::string_view name) {
+  const auto found = std::ranges::find(machine.resources, name, &NamedResource::name);
+  return found == machine.resources.end() ? 0 : found->amount;
+}
+
+}  // namespace
+
+Result<Configuration> Configuration::load(Settings settings, Use use) {
+  Configuration configuration(std::move(settings), use);
+  if (configuration.subdivides_task()) configuration.settings_.scheduler.labels.clear();
+  configuration.rules_ = BOBBIN_TRY(load_rules(configuration.source()));
+  return configuration;
+}
+
+// The outer server has already held the task to its queue's limits and put it on its label's nodes.
+// Doing so again inside would leave a quarter of a quarter.
+bool Configuration::subdivides_task() const {
+  return use_ == Use::kPrivateServer && settings_.given.conf.empty() &&
+         !environment_value("BOBBIN_TASK_ID").empty();
+}
+
+RuleSource Configuration::source() const {
+  const SchedulerSettings& scheduler = settings_.scheduler;
+  RuleSource source{
+      .folder = settings_.flags.conf, .policy = scheduler.policy, .native = use_ != Use::kCluster};
+  if (subdivides_task()) {
+    source.folder.clear();
+    if (source.policy != "fifo") source.policy.clear();
+  }
+  for (const QueueSettings& queue : scheduler.queues) {
+    source.queues.emplace_back(queue.path, queue.weight);
+  }
+  for (const LabelSettings& label : scheduler.labels) {
+    source.labels.push_back({label.name, label.exclusive});
+  }
+  for (const NamedResource& named : settings_.machine.resources) {
+    source.resource_names.push_back(named.name);
+  }
+  // Containers that run are booked by position in that list.
+  if (rules_) source.resource_names = rules_->common().resource_names;
+  return source;
+}
+
+std::vector<std::string> Configuration::warnings() const {
+  const Rules::Common& common = rules_->common();
+  std::vector<std::string> all = settings_.warnings;
+  for (const std::string& key : needs_restart_) {
+    all.push_back(fmt::format(
+        "{}/bobbin.toml: {} has changed, which takes a restart; run 'bobbin stop' to apply it",
+        settings_.flags.conf, key));
+  }
+  all.insert(all.end(), absent_nodes_.begin(), absent_nodes_.end());
+  for (const LabelSettings& label : settings_.scheduler.labels) {
+    if (find_label(*rules_, label.name)) continue;
+    all.push_back(fmt::format("{}: ignored, since the {} policy has no labels; only capacity does",
+                              label.where, common.policy));
+  }
+  for (const std::string& name : common.resource_names) {
+    if (use_ == Use::kCluster || amount_of(settings_.machine, name) > 0) continue;
+    all.push_back(
+        fmt::format("Hadoop's files name the resource {0}, and this machine has none; write "
+                    "\"{0}\" = AMOUNT under [resources] in {1}/bobbin.toml",
+                    name, settings_.flags.conf));
+  }
+  all.insert(all.end(), common.warnings.begin(), common.warnings.end());
+  return all;
+}
+
+MachineSettings Configuration::machine() const {
+  MachineSettings machine = settings_.machine;
+  machine.resources.clear();
+  for (const std::string& name : rules_->common().resource_names) {
+    machine.resources.push_back({name, amount_of(settings_.machine, name)});
+  }
+  return machine;
+}
+
+NodeLabels Configuration::node_labels() const {
+  NodeLabels labels;
+  for (const LabelSettings& label : settings_.scheduler.labels) {
+    const auto id = find_label(*rules_, label.name);
+    if (!id) continue;
+    for (const std::string& node : label.nodes) labels[node] = *id;
+  }
+  return labels;
+}
+
+Status Configuration::check_labels(std::span<const NodeInfo> nodes) {
+  for (const LabelSettings& label : settings_.scheduler.labels) {
+    for (const std::string& node : label.nodes) {
+      if (std::ranges::count(nodes, node, &NodeInfo::name) > 0) continue;
+      const Error error{
+          fmt::format("{}: there is no node '{}'", label.where, node),
+          fmt::format("the machine is carved into {}; machine.carve and machine.nodes decide that",
+                      nodes.size() == 1 ? nodes.front().name + " alone"
+                                        : nodes.front().name + " to " + nodes.back().name)};
+      if (use_ != Use::kPrivateServer) return error;
+      absent_nodes_.push_back(error.text());
+    }
+  }
+  return {};
+}
+
+Result<Configuration> Configuration::reread(const Predecessor& in_force) const {
+  Settings read = BOBBIN_TRY(load_settings(settings_.given));
+  if (subdivides_task()) read.scheduler.labels.clear();
+  Configuration next = *this;
+  next.needs_restart_ = changes_needing_restart(settings_, read);
+  next.settings_.scheduler.queues = std::move(read.scheduler.queues);
+  next.settings_.warnings = std::move(read.warnings);
+  next.settings_.flags.conf = read.flags.conf;  // the user's own folder may have been made since
+  next.settings_.read_at = read.read_at;
+  next.rules_ = BOBBIN_TRY(load_rules(next.source(), &in_force));
+  return next;
+}
+
+}  // namespace bobbin

@@ -1,0 +1,127 @@
+// The server's answers to its clients' calls.
+#include <fmt/core.h>
+
+#include "tools/server/queue_report.h"
+#include "tools/server/server.h"
+
+namespace bobbin {
+namespace {
+
+using control::Answer;
+
+control::Failure failure(const Error& error) { return {error.what, error.remedy}; }
+
+}  // namespace
+
+bool Server::serve(ClientId client, UserId user, control::Call call, MessageSocket& socket) {
+  const bool submits = std::holds_alternative<control::Submit>(call);
+  // Hanging up sends the client on to the next server.
+  if (stopping_ && submits) return true;
+  const Status taken =
+      std::visit([&](auto& what) { return take({client, user, socket}, what); }, call);
+  if (!taken) desk_.answer(client, failure(taken.error()));
+  return taken && submits;
+}
+
+Status Server::take(const Caller& caller, control::Submit& call) {
+  return jobs_.submit(std::move(call), caller.user, caller.socket);
+}
+
+Status Server::take(const Caller& caller, const control::ListJobs& call) {
+  answer_after_survey(caller.client, [this, call]() -> Result<Answer> {
+    return Answer(BOBBIN_TRY(jobs_.list(call.job)));
+  });
+  return {};
+}
+
+Status Server::take(const Caller& caller, const control::ListNodes& /*call*/) {
+  answer_after_survey(caller.client, [this] { return Answer(control::Nodes{machine_.nodes()}); });
+  return {};
+}
+
+Status Server::take(const Caller& caller, const control::Cancel& call) {
+  return jobs_.cancel(call.job, "it was cancelled",
+                      [this, client = caller.client] { desk_.answer(client, control::Done{}); });
+}
+
+Status Server::take(const Caller& caller, const control::Shutdown& call) {
+  if (const std::size_t running = jobs_.unfinished(); running > 0 && !call.force) {
+    return Error{running == 1 ? "1 job is running" : fmt::format("{} jobs are running", running),
+                 "wait, or end them all with 'bobbin stop --force'"};
+  }
+  stop("'bobbin stop' was run");
+  desk_.answer(caller.client, control::Done{});
+  return {};
+}
+
+Status Server::take(const Caller& caller, const control::ListQueues& /*call*/) {
+  answer_after_survey(caller.client, [this] {
+    return Answer(report_queues(scheduler_.rules(), scheduler_.cluster(), jobs_.list({})->jobs));
+  });
+  return {};
+}
+
+Status Server::take(const Caller& caller, const control::Why& call) {
+  BOBBIN_TRY(jobs_.info(call.job));
+  scheduler_.explain(call.job, [this, client = caller.client, call](std::string reason) {
+    // The scheduler speaks only of the nodes in service.
+    const std::string drained = reason.empty() ? "" : drains_.summary();
+    if (!drained.empty()) reason += fmt::format(" ({})", drained);
+    report_job(client, call.job, std::move(reason));
+  });
+  return {};
+}
+
+Status Server::take(const Caller& caller, const control::Reload& /*call*/) {
+  desk_.answer(caller.client, BOBBIN_TRY(admin_.reload(caller.user)));
+  return {};
+}
+
+Status Server::take(const Caller& caller, const control::SetDrained& call) {
+  const std::vector<NodeId> ids = BOBBIN_TRY(admin_.set_drained(caller.user, call));
+  const auto answer = [this, client = caller.client, ids](const Status& outcome) {
+    answer_after_survey(client, [this, ids, outcome]() -> Result<Answer> {
+      BOBBIN_TRY(outcome);
+      control::Nodes named;
+      for (const NodeId id : ids) named.nodes.push_back(machine_.nodes()[id.value]);
+      return Answer(std::move(named));
+    });
+  };
+  if (call.drained && call.wait) {
+    // Until the survey is done, the nodes' states may be those from before an earlier restoring.
+    survey([this, ids, answer] { drains_.when_empty(ids, answer); });
+  } else {
+    answer({});
+  }
+  return {};
+}
+
+Status Server::take(const Caller& caller, const control::MoveJob& call) {
+  report_job(caller.client, call.job, BOBBIN_TRY(admin_.move(caller.user, call)));
+  return {};
+}
+
+Status Server::take(const Caller& caller, const control::SetPriority& call) {
+  report_job(caller.client, call.job, BOBBIN_TRY(admin_.set_priority(caller.user, call)));
+  return {};
+}
+
+void Server::report_job(ClientId client, AppId id, std::string remark) {
+  answer_after_survey(client, [this, id, remark = std::move(remark)]() -> Result<Answer> {
+    return Answer(control::JobReport{BOBBIN_TRY(jobs_.info(id)), remark});
+  });
+}
+
+void Server::answer_after_survey(ClientId client, std::function<Result<Answer>()> make) {
+  survey([this, client, make = std::move(make)] {
+    const Result<Answer> answer = make();
+    desk_.answer(client, answer ? *answer : failure(answer.error()));
+  });
+}
+
+void Server::survey(std::function<void()> then) {
+  surveys_.push_back(std::move(then));
+  scheduler_.post(event::Survey{});
+}
+
+}  // namespace bobbin
