@@ -115,6 +115,11 @@ void ResourceManager::move(AppId id, QueueId queue, std::int32_t priority) {
   if (Application* app = find(id)) engine_.move_app(*app, queue, priority);
 }
 
+Status ResourceManager::check_move(AppId id, QueueId queue) {
+  const Application* app = find(id);
+  return app != nullptr ? engine_.check_move(*app, queue) : Status();
+}
+
 std::string ResourceManager::explain(AppId id) {
   const Application* app = find(id);
   return app != nullptr ? engine_.why_waiting(*app).second : std::string();

@@ -45,6 +45,7 @@ class ResourceManager final : public Decider {
   // For errands. They do nothing about an application that has ended.
   void adopt(const Rules& rules);
   void move(AppId id, QueueId queue, std::int32_t priority);
+  Status check_move(AppId id, QueueId queue);
   std::string explain(AppId id);
 
  private:

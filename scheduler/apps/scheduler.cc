@@ -141,6 +141,10 @@ Result<QueueId> Scheduler::move(AppId id, const std::string& queue) {
                  "cancel the job and start it in the other queue"};
   }
   if (placement.queue == app.queue) return app.queue;
+  Status allowed;
+  app.unit->partition.consult(app.unit->port,
+                              [&] { allowed = app.unit->manager.check_move(id, placement.queue); });
+  BOBBIN_TRY(allowed);
   adopt(placement.rules);
   count(app, -1);
   app.queue = placement.queue;

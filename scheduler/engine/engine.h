@@ -35,6 +35,7 @@ class Engine final : public Ledger {
   // It must hold no container.
   void remove_app(App& app);
   void move_app(App& app, QueueId queue, std::int32_t priority);
+  Status check_move(const App& app, QueueId queue) const { return policy_->check_move(app, queue); }
   void set_stalled(App& app, bool stalled);
   void set_blacklist(App& app, NodeId node, bool refuse);
   // `total` counts past grants too; see event::SetAsk. If that leaves nothing outstanding, its

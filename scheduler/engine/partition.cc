@@ -1,9 +1,28 @@
 #include "scheduler/engine/partition.h"
 
+#include <thread>
+
 namespace bobbin {
 
 void Partition::drive(const Port& caller) {
   if (token_.exchange(Token::kTakenAndCalled, std::memory_order_acq_rel) != Token::kFree) return;
+  work(caller);
+}
+
+void Partition::consult(Port& caller, const std::function<void()>& look) {
+  drive(caller);
+  for (Token free = Token::kFree;
+       !token_.compare_exchange_strong(free, Token::kTaken, std::memory_order_acq_rel);
+       free = Token::kFree) {
+    std::this_thread::yield();
+  }
+  look();
+  work(caller);
+  caller.posted_ = true;
+}
+
+// With the token.
+void Partition::work(const Port& caller) {
   if (pass(&caller)) return;
   executor_->run([this] {
     while (!pass(nullptr)) {

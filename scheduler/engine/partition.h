@@ -92,12 +92,17 @@ class Partition {
     return ports_.emplace_back(*this, std::move(wake));
   }
 
+  // For a port's thread, and only for rare commands: waits until the writer rests, and calls `look`
+  // as the writer. Exchange afterwards, as after a post.
+  void consult(Port& caller, const std::function<void()>& look);
+
  private:
   friend class Port;
 
   enum class Token : std::uint8_t { kFree, kTaken, kTakenAndCalled };
 
   void drive(const Port& caller);
+  void work(const Port& caller);
   bool pass(const Port* caller);
 
   Decider& decider_;

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/result.h"
 #include "scheduler/policy/ledger.h"
 #include "scheduler/policy/offer.h"
 
@@ -90,6 +91,11 @@ class Policy {
   // How much more the application could be granted now.
   [[nodiscard]] virtual Resource headroom(const AppShare& app);
   [[nodiscard]] virtual Explanation explain(const AskShare& ask);
+  // Refuses a move that the rules allow, for what the application and the queues hold now. The
+  // queue may be one that it has yet to adopt.
+  [[nodiscard]] virtual Status check_move(const AppShare& /*app*/, QueueId /*to*/) const {
+    return {};
+  }
 
   // The rest tell a policy that keeps books of its own what has changed. The members already show
   // the change.
