@@ -101,6 +101,7 @@ class Books {
   [[nodiscard]] Ledger& ledger() const { return *ledger_; }
   [[nodiscard]] const Resource& cluster() const { return cluster_; }
   [[nodiscard]] std::deque<Queue>& queues() { return queues_; }
+  [[nodiscard]] const std::deque<Queue>& queues() const { return queues_; }
   [[nodiscard]] const Queue& root() const { return queues_.front(); }
   [[nodiscard]] std::size_t app_count() const { return apps_.size(); }
   [[nodiscard]] Resource free() const { return cluster_ - root().used(); }

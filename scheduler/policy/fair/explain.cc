@@ -230,4 +230,31 @@ Explanation explain(const AskShare& ask, Books& books, Starvation& starvation,
   return {.text = explainer.prospects()};
 }
 
+Status check_move(const App& app, const Queue& to, const Books& books) {
+  if (!app.runs) return {};
+  const auto refusal = [](std::string why) {
+    return Error{std::move(why), "choose another queue, or try again later"};
+  };
+  // Hadoop also counts the application against its user and the queues that it stays in, and so
+  // cannot move it when one of those is at its limit.
+  const bool counted_twice = !books.options().native;
+  if (counted_twice && app.user->running >= app.user->max_apps) {
+    return refusal(user_limit(app, books));
+  }
+  for (const Queue* queue = &to; queue != nullptr; queue = queue->parent) {
+    const bool stays = books.rules().queues().within(app.queue->id(), queue->id());
+    if (queue->running >= queue->settings->max_apps && (counted_twice || !stays)) {
+      return refusal(queue_limit(*queue, books));
+    }
+    const Resource after = queue->used() + app.used();
+    if (stays || after.fits_in(queue->maximum)) continue;
+    const std::size_t kind = kind_over(after, queue->maximum);
+    return refusal(fmt::format("with this job, {} would hold {}, and its maximum is {} ({})",
+                               path_of(*queue, books), describe(after, kind, books),
+                               describe(queue->maximum, kind, books),
+                               printable(queue->settings->maximum_setting)));
+  }
+  return {};
+}
+
 }  // namespace bobbin::fair

@@ -1,4 +1,4 @@
-// Why an ask waits under the Fair scheduler, with the figures and the setting that decides.
+// Why an ask waits or a move is refused, with the figures and the setting that decides.
 #pragma once
 
 #include "scheduler/policy/fair/preemption.h"
@@ -7,5 +7,7 @@ namespace bobbin::fair {
 
 Explanation explain(const AskShare& ask, Books& books, Starvation& starvation,
                     const Preemption& preemption);
+
+Status check_move(const App& app, const Queue& to, const Books& books);
 
 }  // namespace bobbin::fair

@@ -55,6 +55,11 @@ Explanation FairPolicy::explain(const AskShare& ask) {
   return fair::explain(ask, books_, starvation_, preemption_);
 }
 
+Status FairPolicy::check_move(const AppShare& share, QueueId to) const {
+  if (to.value >= books_.queues().size()) return {};
+  return fair::check_move(app_of(share), books_.queues()[to.value], books_);
+}
+
 void FairPolicy::joined(const AppShare& share, bool moved) {
   books_.join(share, moved);
   at_rest_ = false;

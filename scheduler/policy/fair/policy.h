@@ -23,6 +23,7 @@ class FairPolicy final : public Policy {
 
   [[nodiscard]] Resource headroom(const AppShare& share) override;
   [[nodiscard]] Explanation explain(const AskShare& ask) override;
+  [[nodiscard]] Status check_move(const AppShare& share, QueueId to) const override;
 
   void adopt(const Rules& rules) override;
   void cluster_changed() override { books_.measure(); }
