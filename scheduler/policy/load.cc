@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/base/text.h"
+#include "scheduler/policy/fair/rules.h"
 #include "scheduler/policy/hadoop/fifo.h"
 #include "scheduler/policy/hadoop/folder.h"
 #include "scheduler/policy/hadoop/values.h"
@@ -31,7 +32,7 @@ struct YarnScheduler {
 
 constexpr auto kSchedulers = std::to_array<YarnScheduler>({
     {"capacity", "capacity.CapacityScheduler", nullptr},
-    {"fair", "fair.FairScheduler", nullptr},
+    {"fair", "fair.FairScheduler", load_fair},
     {"fifo", "fifo.FifoScheduler", hadoop::load_fifo},
 });
 

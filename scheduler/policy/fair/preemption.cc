@@ -7,55 +7,6 @@ namespace {
 
 constexpr Resource kNothing;
 
-// One of the places that an ask names, and how many containers it wants there.
-struct Place {
-  std::vector<NodeId> nodes;
-  std::uint64_t count = 0;
-  bool others_will_do = false;
-};
-
-template <class Test>
-std::vector<NodeId> nodes_where(std::span<const NodeBooks> all, const Test& test) {
-  std::vector<NodeId> nodes;
-  for (NodeId id; id.value < all.size(); ++id.value) {
-    if (all[id.value].in_service && test(id)) nodes.push_back(id);
-  }
-  return nodes;
-}
-
-// The narrowest that it names, so that no container is counted twice.
-std::vector<Place> places_of(const AskShare& ask, std::span<const NodeBooks> all) {
-  std::vector<Place> places;
-  std::unordered_set<std::uint32_t> racks_done;
-  for (const Wish& wish : ask.nodes) {
-    if (wish.place >= all.size() || !all[wish.place].in_service) continue;
-    places.push_back({{NodeId{wish.place}}, wish.count, !ask.strict});
-    racks_done.insert(all[wish.place].rack);
-  }
-  for (const Wish& wish : ask.racks) {
-    auto nodes = nodes_where(all, [&](NodeId id) { return all[id.value].rack == wish.place; });
-    if (nodes.empty() || racks_done.contains(wish.place)) continue;
-    places.push_back({std::move(nodes), wish.count, !ask.strict});
-  }
-  if (places.empty() && !ask.strict) {
-    places.push_back({nodes_where(all, [](NodeId) { return true; }), ask.outstanding()});
-  }
-  return places;
-}
-
-// Other nodes are tried only to save AMs.
-Containers victims_for(const AskShare& ask, const Place& place, std::span<const NodeBooks> all,
-                       VictimSearch& search) {
-  auto best = search.on_one_of(place.nodes, ask);
-  if (!best) return {};
-  if (place.others_will_do && best->masters > 0) {
-    const auto elsewhere = [&](NodeId id) { return !std::ranges::binary_search(place.nodes, id); };
-    const auto other = search.on_one_of(nodes_where(all, elsewhere), ask);
-    if (other && other->masters < best->masters) return other->victims;
-  }
-  return best->victims;
-}
-
 // By memory alone, and in floats, under every order.
 std::uint64_t how_many_fit(const Resource& size, const Resource& room) {
   if (size.memory_mb() == 0) return 0;
@@ -120,22 +71,19 @@ void Preemption::choose(const std::vector<App*>& starved, bool at_rest) {
 }
 
 void Preemption::choose_by_node(App& app, VictimSearch& search) {
-  const std::span<const NodeBooks> all = books_.ledger().nodes();
   Resource lack = app.short_of_share + app.short_of_minimum;
-  auto takes = static_cast<std::uint64_t>(app.share->max_running != 0 ? app.takes() : INT64_MAX);
+  auto takes = static_cast<std::uint64_t>(app.takes());
   for (const AskShare* ask : books_.ledger().asks(*app.share)) {
     const Resource& size = ask->demand().charged;
-    for (const Place& place : places_of(*ask, all)) {
-      const std::uint64_t count = std::min({place.count, how_many_fit(size, lack), takes});
-      takes -= count;
-      lack = less(lack, scaled(size, static_cast<double>(count), Round::kDown, /*native=*/true));
-      for (std::uint64_t i = 0; i < count; ++i) {
-        const Containers victims = victims_for(*ask, place, all, search);
-        if (victims.empty()) break;
-        doom(victims, app, search);
-        for (const Holding* victim : victims) {
-          promise(app, victim->node, victim->demand().reserved, search);
-        }
+    const std::uint64_t count = std::min({ask->outstanding(), how_many_fit(size, lack), takes});
+    takes -= count;
+    lack = less(lack, scaled(size, static_cast<double>(count), Round::kDown, /*native=*/true));
+    for (std::uint64_t i = 0; i < count; ++i) {
+      const Containers victims = search.on_one_node(*ask);
+      if (victims.empty()) break;
+      doom(victims, app, search);
+      for (const Holding* victim : victims) {
+        promise(app, victim->node, victim->demand().reserved, search);
       }
     }
   }

@@ -5,8 +5,12 @@
 namespace bobbin::fair {
 namespace {
 
-bool refuses(const AskShare& ask, NodeId node) {
-  return std::ranges::binary_search(ask.app().blacklist, node);
+// Hadoop also clears nodes that the ask would refuse.
+bool will_do(const AskShare& ask, NodeId id, const NodeBooks& node) {
+  if (!node.in_service || std::ranges::binary_search(ask.app().blacklist, id)) return false;
+  const auto rack = std::ranges::find(ask.racks, node.rack, &Wish::place);
+  if (rack == ask.racks.end()) return !ask.strict;
+  return rack->relax || std::ranges::binary_search(ask.nodes, id.value, {}, &Wish::place);
 }
 
 // Whole cores are not made of the fractions that several nodes have left.
@@ -67,17 +71,13 @@ bool VictimSearch::take(const Holding& container, Losses& losses) {
   return true;
 }
 
-std::optional<VictimSearch::Choice> VictimSearch::on_one_of(std::span<const NodeId> nodes,
-                                                            const AskShare& ask) {
-  std::optional<Choice> best;
-  for (const NodeId node : nodes) {
-    if (refuses(ask, node)) continue;
-    if (auto choice = on(node, ask.demand().reserved, best ? best->masters : SIZE_MAX)) {
-      best = std::move(choice);
-    }
-    if (best && best->masters == 0) break;
+Containers VictimSearch::on_one_node(const AskShare& ask) {
+  Choice best{.masters = SIZE_MAX};
+  for (NodeId id; id.value < nodes_.size() && best.masters > 0; ++id.value) {
+    if (!will_do(ask, id, books_.ledger().nodes()[id.value])) continue;
+    if (auto choice = on(id, ask.demand().reserved, best.masters)) best = std::move(*choice);
   }
-  return best;
+  return best.victims;
 }
 
 // Like Hadoop, it looks at the room only after each container, so it may take one that it need not.
@@ -105,11 +105,11 @@ std::optional<VictimSearch::Choice> VictimSearch::on(NodeId id, const Resource& 
 std::optional<Containers> VictimSearch::anywhere(const AskShare& ask, bool idle_is_useless) {
   const Resource& size = ask.demand().reserved;
   const std::span<const NodeBooks> books = books_.ledger().nodes();
-  const auto will_do = [&](NodeId id) { return books[id.value].in_service && !refuses(ask, id); };
+  const auto useful = [&](NodeId id) { return will_do(ask, id, books[id.value]); };
   std::vector<Resource> rooms(nodes_.size());
   Resource room = Resource{} - promised_anywhere_;
   for (NodeId id; id.value < nodes_.size(); ++id.value) {
-    if (!will_do(id)) continue;
+    if (!useful(id)) continue;
     Resource& here = rooms[id.value] = books[id.value].free;
     if (idle_is_useless) here[Resource::kCores] = 0;
     here += nodes_[id.value].dying + nodes_[id.value].doomed;
@@ -121,7 +121,7 @@ std::optional<Containers> VictimSearch::anywhere(const AskShare& ask, bool idle_
     if (size.fits_in(room)) break;
     const Resource& frees = container->demand().reserved;
     const bool helps = each_min(frees, less(size, room)) != Resource{};
-    if (!helps || gone_.contains(container->id) || !will_do(container->node)) continue;
+    if (!helps || gone_.contains(container->id) || !useful(container->node)) continue;
     if (!take(*container, losses)) continue;
     victims.push_back(container);
     Resource& here = rooms[container->node.value];

@@ -24,19 +24,19 @@ class VictimSearch {
   void promise(std::optional<NodeId> node, const Resource& amount);
   void doom(const Holding& container);
 
-  struct Choice {
-    Containers victims;
-    std::size_t masters = 0;
-  };
-
-  // As in Hadoop: the first of `nodes` on which the fewest AMs must go.
-  std::optional<Choice> on_one_of(std::span<const NodeId> nodes, const AskShare& ask);
+  // As in Hadoop: from the first of the nodes on which the fewest AMs must go.
+  Containers on_one_node(const AskShare& ask);
   // For a task that may span nodes: the newest containers anywhere. With `idle_is_useless`, what is
   // free now does not count.
   std::optional<Containers> anywhere(const AskShare& ask, bool idle_is_useless);
 
  private:
   using Losses = std::unordered_map<const App*, Resource>;
+
+  struct Choice {
+    Containers victims;
+    std::size_t masters = 0;
+  };
 
   struct Node {
     Containers running;  // tasks from the newest, then AMs from the oldest
