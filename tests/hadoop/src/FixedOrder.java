@@ -1,14 +1,9 @@
-import java.io.InputStream;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.PriorityQueue;
-import java.util.concurrent.ConcurrentSkipListMap;
 import org.apache.commons.lang3.reflect.FieldUtils;
-import org.objectweb.asm.ClassReader;
-import org.objectweb.asm.ClassWriter;
-import org.objectweb.asm.commons.ClassRemapper;
-import org.objectweb.asm.commons.SimpleRemapper;
 
 /**
  * Where Hadoop takes whatever a hash table or a heap gives it first, this makes it take things in
@@ -16,52 +11,30 @@ import org.objectweb.asm.commons.SimpleRemapper;
  * ordered one; their code, and so every rule, is unchanged. README.md lists the effects.
  */
 final class FixedOrder {
-  private record Exchange(String inClass, String collection, String ordered) {}
-
   private static final String PACKAGE = "org/apache/hadoop/yarn/server/resourcemanager/";
   private static final String HASH_MAP = "java/util/HashMap";
-  private static final String LINKED_MAP = "java/util/LinkedHashMap";
   private static final String CONCURRENT_MAP = "java/util/concurrent/ConcurrentHashMap";
-  private static final List<Exchange> EXCHANGES = List.of(
-      new Exchange("scheduler/ClusterNodeTracker", HASH_MAP, LINKED_MAP),
-      new Exchange("scheduler/SchedulerNode", HASH_MAP, LINKED_MAP),
-      new Exchange("scheduler/SchedulerApplicationAttempt", HASH_MAP, "java/util/TreeMap"),
-      new Exchange("scheduler/AppSchedulingInfo", CONCURRENT_MAP,
-          "java/util/concurrent/ConcurrentSkipListMap"),
-      new Exchange("scheduler/placement/LocalityAppPlacementAllocator", CONCURRENT_MAP,
-          "FixedOrder$Places"),
-      new Exchange("scheduler/capacity/AbstractParentQueue", HASH_MAP, LINKED_MAP),
-      new Exchange("monitor/capacity/ProportionalCapacityPreemptionPolicy", "java/util/HashSet",
-          "java/util/LinkedHashSet"),
-      new Exchange("monitor/capacity/AbstractPreemptableResourceCalculator",
-          "java/util/PriorityQueue", "FixedOrder$Siblings"));
+  private static final Map<String, String> BY_ARRIVAL = Map.of(HASH_MAP, "java/util/LinkedHashMap");
+  private static final Map<String, String> BY_KEY = Map.of(
+      HASH_MAP, "java/util/TreeMap", CONCURRENT_MAP, "java/util/concurrent/ConcurrentSkipListMap");
+
+  /** For each class, the collections that it names and those that it gets. */
+  private static final Map<String, Map<String, String>> EXCHANGES = Map.of(
+      "scheduler/ClusterNodeTracker", BY_ARRIVAL,
+      "scheduler/SchedulerNode", BY_ARRIVAL,
+      "scheduler/capacity/AbstractParentQueue", BY_ARRIVAL,
+      "scheduler/SchedulerApplicationAttempt", BY_KEY,
+      "scheduler/AppSchedulingInfo", BY_KEY,
+      "scheduler/placement/LocalityAppPlacementAllocator", BY_KEY,
+      "monitor/capacity/AbstractPreemptableResourceCalculator",
+      Map.of("java/util/PriorityQueue", "FixedOrder$Siblings"));
 
   private FixedOrder() {}
 
   /** Must run before any of those classes is used. */
   static void install() throws Exception {
-    ClassLoader loader = FixedOrder.class.getClassLoader();
-    var define = ClassLoader.class.getDeclaredMethod(
-        "defineClass", String.class, byte[].class, int.class, int.class);
-    define.setAccessible(true);
-    for (Exchange exchange : EXCHANGES) {
-      var writer = new ClassWriter(0);
-      try (InputStream in = loader.getResourceAsStream(PACKAGE + exchange.inClass + ".class")) {
-        var remapper = new SimpleRemapper(exchange.collection, exchange.ordered);
-        new ClassReader(in).accept(new ClassRemapper(writer, remapper), 0);
-      }
-      byte[] code = writer.toByteArray();
-      define.invoke(loader, null, code, 0, code.length);
-    }
-  }
-
-  /** An ask's requests by place: nodes, then racks, then `*`. */
-  public static final class Places<V> extends ConcurrentSkipListMap<String, V> {
-    private static final long serialVersionUID = 1;
-
-    public Places() {
-      super(Comparator.comparing((String place) -> "1/*".indexOf(place.charAt(0)))
-          .thenComparing(Comparator.naturalOrder()));
+    for (var exchange : EXCHANGES.entrySet()) {
+      Substitution.load(PACKAGE + exchange.getKey(), exchange.getValue());
     }
   }
 
