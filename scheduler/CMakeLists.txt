@@ -1,8 +1,9 @@
 find_package(LibXml2 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
 bobbin_library(policy core_model)
-target_link_libraries(scheduler_policy PRIVATE LibXml2::LibXml2)
+target_link_libraries(scheduler_policy PRIVATE LibXml2::LibXml2 nlohmann_json::nlohmann_json)
 bobbin_library(engine scheduler_policy core_channel TBB::tbb)
 bobbin_library(apps scheduler_engine)
 bobbin_library(sim scheduler_apps core_config)

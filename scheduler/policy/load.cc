@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/base/text.h"
+#include "scheduler/policy/capacity/rules.h"
 #include "scheduler/policy/fair/rules.h"
 #include "scheduler/policy/hadoop/fifo.h"
 #include "scheduler/policy/hadoop/folder.h"
@@ -31,7 +32,7 @@ struct YarnScheduler {
 };
 
 constexpr auto kSchedulers = std::to_array<YarnScheduler>({
-    {"capacity", "capacity.CapacityScheduler", nullptr},
+    {"capacity", "capacity.CapacityScheduler", load_capacity},
     {"fair", "fair.FairScheduler", load_fair},
     {"fifo", "fifo.FifoScheduler", hadoop::load_fifo},
 });
@@ -174,7 +175,6 @@ Result<SharedRules> load_rules(const RuleSource& source, const Predecessor* pred
   }
   BOBBIN_TRY(check_successor(common, predecessor));
   std::string file = BOBBIN_TRY(take_scheduler_file(policy, folder, properties, warnings));
-  if (scheduler->load == nullptr) return Error{fmt::format("the {} policy is not built", policy)};
   return scheduler->load(
       {site, properties, std::move(file), source, predecessor, std::move(common)});
 }

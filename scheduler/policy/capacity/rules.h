@@ -1,10 +1,15 @@
-// The Capacity scheduler's rules, as its policy sees them.
+// The Capacity scheduler's rules, as its policy sees them, and their loader. docs/capacity.md lists
+// the keys.
 #pragma once
 
 #include "scheduler/policy/capacity/settings.h"
 #include "scheduler/policy/rules.h"
 
 namespace bobbin {
+
+namespace hadoop {
+struct Setup;
+}
 
 class CapacityRules : public Rules {
  public:
@@ -17,5 +22,7 @@ class CapacityRules : public Rules {
   [[nodiscard]] virtual std::vector<capacity::Quota> quotas(const ClusterSize& cluster,
                                                             LabelId label) const = 0;
 };
+
+Result<SharedRules> load_capacity(hadoop::Setup setup);
 
 }  // namespace bobbin

@@ -143,7 +143,8 @@ class Properties::Reader {
     }
     if (value) {
       into_.put({key, std::move(*value), origin}, warnings_);
-    } else if (key.starts_with("yarn.scheduler.")) {
+    } else if (key.starts_with("yarn.scheduler.") && !key.ends_with("-mappings")) {
+      // The file that comes with Hadoop has its lists of mappings empty.
       lost(at, fmt::format("{} has no value", key));
     }
     if (is_final) into_.finals_.try_emplace(key, origin);
