@@ -4,6 +4,7 @@
 
 #include "tools/server/queue_report.h"
 #include "tools/server/server.h"
+#include "tools/server/sim_command.h"
 #include "tools/server/startup.h"
 
 namespace {
@@ -14,6 +15,7 @@ struct Command {
 };
 constexpr std::array kCommands{
     Command{"queues", bobbin::check_queues},
+    Command{"sim", bobbin::simulate},
 };
 
 }  // namespace

@@ -1,0 +1,12 @@
+// `bobbin sim`: plays a scenario and prints who would hold what. It needs no server.
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace bobbin {
+
+// `words` follow "sim". Returns the exit status.
+int simulate(std::span<const std::string> words);
+
+}  // namespace bobbin
