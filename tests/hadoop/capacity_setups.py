@@ -41,7 +41,7 @@ class Writer:
         if cluster.labels:  # a scenario must know its applications' queues to choose their labels
             self.uses -= {"mappings", "created queues"}
         self.mode = dice.one("%", "%", "%", "%", "w", "w", "[]", "[]", "mixed", "mixed")
-        self.dominant = dice.odds(0.9 if cluster.named else 0.4)
+        self.dominant = dice.odds(0.4) or cluster.named
         self.nursery = None  # the parent under which queues are created
         if "created queues" in self.uses:
             self.nursery = self.root.add("users")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cases import NAMED_RESOURCES, Cluster, Dice, Element, Queue, Setup
+from cases import Cluster, Dice, Element, Queue, Setup
 from cases import prop, random_acl, random_tree, site_files, under
 
 FAIR = "yarn.scheduler.fair."
@@ -52,20 +52,18 @@ class Writer:
         """In one of the ways that it can be written."""
         mb = self.cluster.mb * percent // 100
         vcores = max(1, self.cluster.vcores * self.dice.between(percent // 2, percent) // 100)
-        if self.cluster.named and self.dice.odds(0.3):
-            return f"memory-mb={mb}, vcores={vcores}, {NAMED_RESOURCES[0]}={self.dice.one(1, 2, 4)}"
-        return self.dice.one(f"{mb} mb, {vcores} vcores", f"memory-mb={mb}, vcores={vcores}")
+        by_name = f"memory-mb={mb}, vcores={vcores}"
+        if self.cluster.named:  # the older way allows none of a named resource
+            return by_name + self.dice.one("", "", ", gpu=2", ", gpu=4")
+        return self.dice.one(by_name, f"{mb} mb, {vcores} vcores")
 
     def ceiling(self) -> str:
         percent = self.dice.between(15, 90)
-        # The older way to give two percentages allows none of a named resource.
-        both = f"{percent}% memory, 70% cpu"
-        both = (
-            f"memory-mb={percent}%, vcores=70%, gpu=50%, licence=100%"
-            if self.cluster.named
-            else both
-        )
-        return self.dice.one(self.size(percent), f"{percent}%", both)
+        each = f"{percent}% memory, 70% cpu"
+        if self.cluster.named:
+            percent = max(percent, 30)
+            each = f"memory-mb={percent}%, vcores=70%, gpu=50%, licence=100%"
+        return self.dice.one(self.size(percent), f"{percent}%", each)
 
     def file(self) -> Element:
         top = [self.queue(child) for child in self.root.children]

@@ -32,6 +32,7 @@ FAMILIES = {
     "fair-files": Family("shares", 120),
     "fifo-one": Family("equal", 130),
     "fifo-even": Family("equal", 60),
+    "fifo-replay": Family("replay", 130),
     "fifo-beats": Family("equal", 130),
     "fifo-full": Family("full", 100),
 }
