@@ -54,7 +54,7 @@ Result<double> compute_pi(std::uint64_t slices) {
         const EndReason reason = done->exit.reason;
         if (done->exit.succeeded()) {
           pi += BOBBIN_TRY(result_of(master, *done));
-        } else if (reason == EndReason::kLost || reason == EndReason::kExpired) {
+        } else if (done->exit.blameless() || reason == EndReason::kExpired) {
           waiting.insert(key);
         } else {
           return Error{fmt::format("slice {} failed: {}", key.value, name(reason)),

@@ -3,6 +3,7 @@
 
 #include "am/batch/lines.h"
 #include "am/batch/plan.h"
+#include "core/model/units.h"
 
 namespace bobbin::batch {
 namespace {
@@ -207,6 +208,51 @@ TEST(Sizes, that_are_malformed_or_too_large_are_refused_before_anything_runs) {
   EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .cores = "9"}, {}), "only 8 cores"));
   EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .memory = "{}"}, {source({"1G", "lots"})}),
                            "task 2 (lots): -m"));
+}
+
+TEST(Sizes, stay_under_the_ceiling_of_the_queue_and_label) {
+  const Resource half = Resource::of(4096, 4 * kMilli);
+  const auto capped = [](std::int64_t memory_mb, std::int64_t millicores) {
+    return Ceiling{.nodes = kMachine.capacity,
+                   .maximums = {{"root.a", "its-setting", Resource::of(memory_mb, millicores)}}};
+  };
+  struct Case {
+    Ceiling ceiling;
+    std::string cores;
+    std::optional<std::string> memory;
+    std::string outcome;  // the cores and {@memory_mb}, or a part of the refusal
+  };
+  const std::vector<Case> cases{
+      {capped(8192, 2500), "all", {}, "2 cores 2048"},
+      {capped(8192, 500), "all", {}, "0.5 cores 512"},
+      {capped(3072, 8000), "all", {}, "3 cores 3072"},
+      {capped(3071, 8000), "all", {}, "2 cores 2048"},
+      {capped(3072, 8000), "all", "1G", "8 cores 1024"},
+      {capped(0, 0), "all", {}, "root.a may hold only 0 cores"},
+      {capped(8192, 2000),
+       "3",
+       {},
+       "only 2 cores; ask for less, use another queue, or raise its-setting"},
+      {capped(3072, 8000), "4", {}, "4 cores with no memory limit counts as 4096M of memory"},
+      {capped(3072, 8000), "1", "4G", "asks for 4096M of memory, but the queue root.a"},
+      {{"big", Resource::of(6000, 2000)}, "all", {}, "2 cores 6000"},
+      {{"big", half}, "5", {}, "the nodes labelled 'big' have only 4 cores"},
+      {{"", half}, "1", "5G", "the nodes without a label have only 4096M of memory"},
+      {{.borrowed = {half, Resource::of(1024, 1000)}}, "all", {}, "4 cores 4096"},
+  };
+  for (const Case& each : cases) {
+    Recipe recipe =
+        *Recipe::parse({.command = {"{@memory_mb}"}, .cores = each.cores, .memory = each.memory});
+    ASSERT_TRUE(recipe.bind({}));
+    const Task task =
+        recipe.make({}, 1, Machine{.capacity = kMachine.capacity, .ceiling = each.ceiling});
+    if (task.fault) {
+      EXPECT_NE(task.fault->text().find(each.outcome), std::string::npos) << task.fault->text();
+    } else {
+      EXPECT_EQ(format_cores(task.request.size.millicores()) + " " + task.arguments[0],
+                each.outcome);
+    }
+  }
 }
 
 TEST(Sizes, more_jobs_than_cores_share_the_idle_ones) {

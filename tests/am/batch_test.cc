@@ -18,6 +18,7 @@ constexpr Resource kTwoCores = Resource::of(1 << 20, 2 * kMilli);
 const TaskExit kSuccess{.wall_time = 1min};
 const TaskExit kFailure{.exit_code = 1, .wall_time = 1min};
 const TaskExit kLoss{.reason = EndReason::kLost, .wall_time = 1min};
+const TaskExit kPreemption{.reason = EndReason::kPreempted, .wall_time = 1min};
 const TaskExit kQuickSuccess{.wall_time = 500us};
 
 struct Tasks final : TaskSource {
@@ -42,7 +43,7 @@ struct World {
   }
 
   static Rules with_capacity(Rules rules) {
-    rules.capacity = kTwoCores;
+    if (rules.capacity == Resource{}) rules.capacity = kTwoCores;
     rules.idle_millicores = kTwoCores.millicores();
     return rules;
   }
@@ -184,13 +185,57 @@ TEST(Batch, a_retry_goes_first_and_a_task_fails_when_none_is_left) {
 TEST(Batch, a_lost_task_keeps_its_retries_but_is_not_rerun_for_ever) {
   World world(2, {.retries = 1});
   world.settle();
-  for (const auto& exit : {kLoss, {.reason = EndReason::kPreempted}, kFailure, kSuccess}) {
+  for (const auto& exit : {kLoss, kLoss, kFailure, kSuccess}) {
     world.end(1, exit);
   }
   for (std::uint32_t run = 0; run <= kMaxReruns; ++run) world.end(2, kLoss);
   EXPECT_TRUE(world.batch.finished());
   EXPECT_EQ(world.batch.counts().succeeded, 1);
   EXPECT_EQ(world.batch.counts().failed, 1);
+}
+
+TEST(Batch, a_preempted_task_runs_again_however_often_and_keeps_its_retries_and_reruns) {
+  World world(3, {.retries = 1, .halt = Halt::kNow});
+  world.settle();
+  for (int i = 0; i < 50; ++i) world.end(1, kPreemption);
+  for (const auto& exit : {kLoss, kFailure, kSuccess}) world.end(1, exit);
+  EXPECT_EQ(world.batch.counts().succeeded, 1);
+  EXPECT_EQ(world.batch.counts().preempted, 50);
+  EXPECT_FALSE(world.batch.halted());
+  EXPECT_EQ(std::ranges::count(world.started(), 3), 1);
+  EXPECT_EQ(world.started().back(), 3) << "a rerun goes before a task that has not started";
+}
+
+TEST(Batch, a_preempted_command_runs_again_only_if_that_spoils_nothing) {
+  const std::vector<std::pair<Rules, Verdict>> cases{
+      {{.interactive = true}, Verdict::kRunsAgain},
+      {{.retries = 1, .consumes_input = true}, Verdict::kFailed},
+      {{.output_stays = true}, Verdict::kFailed},
+      {{.retries = 1, .output_stays = true}, Verdict::kRunsAgain},
+  };
+  for (const auto& [rules, verdict] : cases) {
+    World world(1, rules);
+    world.settle();
+    world.end(1, kPreemption);
+    EXPECT_EQ(world.batch.ended().at(0).verdict, verdict);
+  }
+}
+
+// Shares and preemption go by what a job holds and wants.
+TEST(Batch, wants_the_whole_machine_beyond_what_it_holds_whatever_its_pace) {
+  for (const std::int64_t cores : {8, 256}) {
+    for (const std::int64_t millicores : {250, 1000, 4000}) {
+      World world(1'000'000, {.capacity = Resource::of(1 << 20, cores * kMilli)});
+      world.tasks.adjust = [&](Task& task, std::uint64_t) {
+        task.request.size = Resource::of(0, millicores);
+      };
+      world.settle();
+      for (int exits = 0; exits < 300; ++exits) {
+        ASSERT_GE(world.server.wanted(), cores * kMilli / millicores) << cores << " cores";
+        if (!world.server.containers.empty()) world.run_quickly(1);
+      }
+    }
+  }
 }
 
 TEST(Batch, a_task_ended_from_the_keyboard_is_not_retried) {
@@ -336,7 +381,10 @@ void stir(World& world, std::mt19937& random, std::uint64_t count) {
           server.containers.begin(), static_cast<int>(random() % server.containers.size()));
       const auto fate = random() % 10;
       if (container.launch) {
-        server.end(id, fate == 0 ? kLoss : fate == 1 ? kFailure : kQuickSuccess);
+        server.end(id, fate == 0   ? kLoss
+                       : fate == 1 ? kFailure
+                       : fate == 2 ? kPreemption
+                                   : kQuickSuccess);
       } else if (fate == 0) {
         server.end(id, {.reason = EndReason::kExpired});
       }

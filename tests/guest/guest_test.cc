@@ -210,5 +210,12 @@ TEST_F(Guest, the_tests_of_stopping_and_repinning_pass_at_the_cgroup_level) {
   EXPECT_TRUE(has(ran.out, "[  PASSED  ] 8 tests")) << ran;
 }
 
+TEST_F(Guest, the_tests_of_resizing_pass_at_the_cgroup_level) {
+  const Ran ran = boot(2, {"env", "BOBBIN_TEST_CGROUP=1", kBin + "/../tests/isolation_test",
+                           "--gtest_filter=*/Resizing.*/cgroup"});
+  EXPECT_EQ(ran.status, 0) << ran;
+  EXPECT_TRUE(has(ran.out, "[  PASSED  ] 8 tests")) << ran;
+}
+
 }  // namespace
 }  // namespace bobbin::testing
