@@ -26,6 +26,8 @@ class Plan final : public TaskSource {
   [[nodiscard]] bool lone() const { return items_.sources().empty(); }
 
   void set_machine(Machine machine) { machine_ = std::move(machine); }
+  // Once it is set.
+  [[nodiscard]] const Machine& machine() const { return *machine_; }
   // The first fault among the tasks whose items have arrived, so that a job with a bad item is
   // refused before any of it runs. For use before next().
   [[nodiscard]] Status check(std::uint64_t most = kMaxCheckedTasks) const;

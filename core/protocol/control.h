@@ -12,6 +12,7 @@
 #include "core/channel/wire.h"
 #include "core/model/lifecycle.h"
 #include "core/protocol/am.h"
+#include "core/protocol/ceiling.h"
 #include "core/protocol/node.h"
 
 namespace bobbin::control {
@@ -71,6 +72,9 @@ struct ServerInfo {
   Duration configured_at{};  // when it last read its configuration, since the Unix epoch
   BOBBIN_FIELDS(pid, home, flags, policy, isolation, advice, node_count, capacity, idle_millicores,
                 resource_names, warnings, mounts, groups, partitions, configured_at)
+
+  // Whether its policy can keep a job from an idle machine, by limits or labels.
+  [[nodiscard]] bool has_limits() const { return policy != "share" && policy != "fifo"; }
 };
 
 // Submits a job and registers the caller as its AM. Carries three descriptors if
@@ -83,6 +87,14 @@ struct Submit {
   JobContext context;
   std::optional<std::string> label;  // of its nodes; by default the queue's, and empty for none
   BOBBIN_FIELDS(name, queue, priority, max_running, context, label)
+};
+
+// Answered by the Ceiling of a job that is submitted with these, or by its refusal.
+struct FindCeiling {
+  std::string name;
+  std::string queue;
+  std::optional<std::string> label;
+  BOBBIN_FIELDS(name, queue, label)
 };
 
 // Answered by Jobs: the one named, or with id 0 all that the server remembers, oldest first.
@@ -145,7 +157,7 @@ struct SetPriority {
 };
 
 using Call = std::variant<Submit, ListJobs, ListNodes, Cancel, Shutdown, ListQueues, Why, Reload,
-                          SetDrained, MoveJob, SetPriority>;
+                          SetDrained, MoveJob, SetPriority, FindCeiling>;
 
 // Any call's answer.
 struct Failure {
@@ -266,6 +278,7 @@ struct Reloaded {
   BOBBIN_FIELDS(folder, policy, added, changed, removed, needs_restart, warnings)
 };
 
-using Answer = std::variant<Failure, Done, Accepted, Jobs, Nodes, JobReport, Queues, Reloaded>;
+using Answer =
+    std::variant<Failure, Done, Accepted, Jobs, Nodes, JobReport, Queues, Reloaded, Ceiling>;
 
 }  // namespace bobbin::control

@@ -60,6 +60,13 @@ Result<LabelId> Jobs::choose_label(const Placement& placement,
                "give --label, or choose a queue that has a default label"};
 }
 
+Result<Ceiling> Jobs::ceiling(const control::FindCeiling& job, UserId user) {
+  const Placement placement =
+      BOBBIN_TRY(scheduler_.place({people_.find(user), job.queue, job.name}));
+  const LabelId label = BOBBIN_TRY(choose_label(placement, job.label));
+  return ceiling_of(*placement.rules, machine_, placement.queue, label);
+}
+
 Status Jobs::submit(control::Submit submit, UserId user, MessageSocket& socket) {
   std::vector<Fd> streams = BOBBIN_TRY(socket.take_fds(submit.context.own_streams ? 3 : 0));
   BOBBIN_TRY(check(submit.context));

@@ -32,6 +32,7 @@ class Jobs {
 
   // On success it has answered Accepted and taken `socket` over.
   Status submit(control::Submit submit, UserId user, MessageSocket& socket);
+  Result<Ceiling> ceiling(const control::FindCeiling& job, UserId user);
   // `done` is called when no process of the job is left.
   Status cancel(AppId id, const std::string& why, std::function<void()> done);
   void cancel_all(const std::string& why);

@@ -40,6 +40,7 @@ class Server final : private FrontDesk::Office {
     MessageSocket& socket;
   };
   Status take(const Caller& caller, control::Submit& call);
+  Status take(const Caller& caller, const control::FindCeiling& call);
   Status take(const Caller& caller, const control::ListJobs& call);
   Status take(const Caller& caller, const control::ListNodes& call);
   Status take(const Caller& caller, const control::Cancel& call);

@@ -27,6 +27,11 @@ Status Server::take(const Caller& caller, control::Submit& call) {
   return jobs_.submit(std::move(call), caller.user, caller.socket);
 }
 
+Status Server::take(const Caller& caller, const control::FindCeiling& call) {
+  desk_.answer(caller.client, BOBBIN_TRY(jobs_.ceiling(call, caller.user)));
+  return {};
+}
+
 Status Server::take(const Caller& caller, const control::ListJobs& call) {
   answer_after_survey(caller.client, [this, call]() -> Result<Answer> {
     return Answer(BOBBIN_TRY(jobs_.list(call.job)));

@@ -8,8 +8,9 @@
 namespace bobbin::cli {
 namespace {
 
-// The name of the program, or of the file of commands.
-std::string default_name(const RunOptions& options) {
+// By default that of the program, or of the file of commands.
+std::string job_name(const RunOptions& options) {
+  if (!options.name.empty()) return options.name;
   const auto& command = options.recipe.command;
   std::string_view name = command.empty() ? options.sources.front().words.front() : command.front();
   if (options.recipe.shell && !command.empty()) {
@@ -21,9 +22,26 @@ std::string default_name(const RunOptions& options) {
 
 }  // namespace
 
-Result<Job> Job::submit(am::Connection connection, const RunOptions& options,
-                        batch::TaskSource& tasks, const OwnStreams& streams) {
-  control::Submit job{.name = options.name.empty() ? default_name(options) : options.name,
+Result<batch::Machine> find_machine(am::Connection& connection, const RunOptions& options,
+                                    std::optional<std::uint64_t> tasks) {
+  const control::ServerInfo& server = connection.server();
+  batch::Machine machine{server.capacity, server.resource_names};
+  if (server.has_limits()) {
+    auto ceiling = connection.call<Ceiling>(
+        control::FindCeiling{job_name(options), options.queue, options.label});
+    // A server that has just stopped leaves the job to the next, which checks its asks itself.
+    if (!ceiling && ceiling.error().code != ECONNRESET) return ceiling.error();
+    if (ceiling) machine.ceiling = *std::move(ceiling);
+  }
+  const Resource room = machine.ceiling.room(options.recipe.memory.has_value());
+  machine.default_request = batch::default_request(
+      options.max_running, tasks, room, std::min(server.idle_millicores, room.millicores()));
+  return machine;
+}
+
+Result<Job> Job::submit(am::Connection connection, const RunOptions& options, batch::Plan& plan,
+                        const OwnStreams& streams) {
+  control::Submit job{.name = job_name(options),
                       .queue = options.queue,
                       .priority = options.priority,
                       .max_running = options.max_running,
@@ -32,17 +50,19 @@ Result<Job> Job::submit(am::Connection connection, const RunOptions& options,
   job.context.overrides = options.environment;
   job.context.own_streams = !streams.fds.empty();
   job.context.terminal = streams.terminal;
-  const batch::Rules rules{.capacity = connection.server().capacity,
-                           .idle_millicores = connection.server().idle_millicores,
-                           .max_running = options.max_running,
-                           .retries = options.retries,
-                           .halt = options.halt,
-                           .interactive = streams.terminal >= 0,
-                           .consumes_input = job.context.own_streams && has_input(STDIN_FILENO),
-                           .output_stays = job.context.own_streams && keeps_output(STDOUT_FILENO)};
+  const batch::Rules rules{
+      .capacity = connection.server().capacity,
+      .idle_millicores = std::min(connection.server().idle_millicores,
+                                  plan.machine().ceiling.room(false).millicores()),
+      .max_running = options.max_running,
+      .retries = options.retries,
+      .halt = options.halt,
+      .interactive = streams.terminal >= 0,
+      .consumes_input = job.context.own_streams && has_input(STDIN_FILENO),
+      .output_stays = job.context.own_streams && keeps_output(STDOUT_FILENO)};
   auto master = BOBBIN_TRY(am::Master::register_job(std::move(connection), job, streams.fds));
   if (!master.remark().empty()) remark("warning: " + master.remark());
-  return Job(std::move(master), batch::Batch(tasks, rules));
+  return Job(std::move(master), batch::Batch(plan, rules));
 }
 
 void Job::exchange() {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "am/batch/batch.h"
+#include "am/batch/plan.h"
 #include "am/client/master.h"
 #include "tools/cli/run/options.h"
 
@@ -21,8 +22,8 @@ struct OwnStreams {
 
 class Job {
  public:
-  static Result<Job> submit(am::Connection connection, const RunOptions& options,
-                            batch::TaskSource& tasks, const OwnStreams& streams = {});
+  static Result<Job> submit(am::Connection connection, const RunOptions& options, batch::Plan& plan,
+                            const OwnStreams& streams = {});
 
   [[nodiscard]] AppId id() const { return master_.id(); }
   [[nodiscard]] const am::Master& master() const { return master_; }
@@ -49,6 +50,10 @@ class Job {
   batch::Wait wait_;
   std::optional<Error> lost_;
 };
+
+// The server's machine, as far as the job's queue and label may use it.
+Result<batch::Machine> find_machine(am::Connection& connection, const RunOptions& options,
+                                    std::optional<std::uint64_t> tasks);
 
 // The exit status when not every task succeeded, or the job was cancelled from outside.
 inline constexpr int kExitTasksFailed = 1;

@@ -7,6 +7,7 @@
 #include "am/client/connection.h"
 #include "tools/cli/print.h"
 #include "tools/cli/run/console.h"
+#include "tools/cli/run/job.h"
 #include "tools/cli/run/lone.h"
 #include "tools/cli/run/options.h"
 #include "tools/cli/run/sweep.h"
@@ -18,10 +19,7 @@ namespace {
 // Also sizes the plan's tasks for the server's machine.
 Result<am::Connection> connect(const RunOptions& options, batch::Plan& plan) {
   auto connection = BOBBIN_TRY(am::Connection::open({.flags = options.server}));
-  const control::ServerInfo& server = connection.server();
-  plan.set_machine({server.capacity, server.resource_names,
-                    batch::default_request(options.max_running, plan.items().total(),
-                                           server.capacity, server.idle_millicores)});
+  plan.set_machine(BOBBIN_TRY(find_machine(connection, options, plan.items().total())));
   return connection;
 }
 

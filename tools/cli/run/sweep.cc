@@ -60,8 +60,10 @@ class Sweep {
     if (total) line += fmt::format("{} task{}, ", *total, *total == 1 ? "" : "s");
     if (plan.recipe().sizes_vary()) return console_.say(line + "each of its own size");
     const batch::Task task = plan.peek(0);
+    const Resource room = plan.machine().ceiling.room(task.request.size.memory_mb() > 0);
+    // A task that fits only borrowed nodes fits that room no times.
     const std::uint64_t at_once =
-        batch::tasks_at_once(task.request, job_.master().server().capacity, options_.max_running);
+        std::max<std::uint64_t>(batch::tasks_at_once(task.request, room, options_.max_running), 1);
     if (total != 1) line += fmt::format("{} at once, ", std::min(at_once, total.value_or(at_once)));
     batch::Task shown{.request = task.request};
     if (!plan.recipe().faults_vary()) shown.time_limit = task.time_limit;

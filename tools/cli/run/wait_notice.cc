@@ -26,7 +26,7 @@ WaitNotice::WaitNotice(Console& console, const am::Master& master, bool has_prog
       patience_(console.on_terminal() ? 1s : 10s),
       piped_(is_pipe(STDIN_FILENO) || is_pipe(STDOUT_FILENO)),
       minds_room_(piped_ || (console.on_terminal() && !has_progress_line)),
-      minds_limits_(master.server().policy != "share" && master.server().policy != "fifo"),
+      minds_limits_(master.server().has_limits()),
       limits_interval_(patience_) {}
 
 Instant WaitNotice::update(bool waiting, bool has_unstarted) {
