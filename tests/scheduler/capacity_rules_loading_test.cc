@@ -175,6 +175,9 @@ TEST(CapacityLoading, warns_of_what_has_no_effect) {
        ":5: yarn.scheduler.capacity.root.a.maximum-capacty is '50': it is ignored: there is no "
        "such setting; did you mean maximum-capacity?"},
       {kTwo + "yarn.schedular.capacity.root.a.state=STOPPED", "a queue's key starts with"},
+      {kTwo + "root.a.auto-create-child-queue.enabled=true; root.a.leaf-queue-templat.capacity=5",
+       "did you mean leaf-queue-template?"},
+      {kTwo + "root.a.accessible-node-label.gpu.capacity=5", "did you mean accessible-node-labels"},
       {kTwo + "node-locality-dealy=5", "did you mean node-locality-delay?"},
       {kTwo + "a.user-limit-factor=2", "as in yarn.scheduler.capacity.root.a.user-limit-factor"},
       {kTwo + "disable_preemption=true", "it is a queue's setting"},

@@ -116,6 +116,13 @@ TEST(CapacityCreation, a_managed_parent_may_refuse_instead) {
   }
 }
 
+TEST(CapacityCreation, a_refused_job_leaves_no_queue_behind) {
+  RulesBed bed;
+  ASSERT_EQ(bed.load(kFlexible + kTemplate + "template.maximum-applications=0"), "");
+  EXPECT_TRUE(says(bed.submit("u1", "root.etl.x"), "at most 0 jobs"));
+  EXPECT_FALSE(bed.rules->queues().find("root.etl.x"));
+}
+
 TEST(CapacityCreation, with_its_monitor_an_idle_leaf_yields_its_share_at_the_next_submission) {
   for (const bool monitor : {false, true}) {
     RulesBed bed;

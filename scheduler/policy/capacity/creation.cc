@@ -108,12 +108,12 @@ Status check_overflow(const Model& model, QueueId leaf, const ClusterSize& clust
   const QueueId parent = model.tree[leaf].parent;
   if (!model[parent].refuses_overflow) return {};
   const Estate estate = Estate::of(model, cluster, "");
-  const std::vector<Quota> quotas = compute_quotas(model, estate, leaf);
+  // Absolute sizes would shrink to make room for the new leaf, so they are taken without it.
+  const std::vector<Quota> quotas = compute_quotas(model.without({leaf}), estate, parent);
   const float there = quotas[parent.value].absolute_capacity;
   float given_out = 0;
-  for (const QueueId id : model.tree[parent].children) {
-    if (id != leaf) given_out += quotas[id.value].absolute_capacity;
-  }
+  for (const QueueId id : model.tree[parent].children)
+    given_out += quotas[id.value].absolute_capacity;
   if (templated_share(model, leaf, estate) * there + given_out <= there) return {};
   return Error{fmt::format("the capacity of {} is all given out", model.path(parent)),
                fmt::format("reload the queues to drop the idle ones, or set {} to false",

@@ -166,6 +166,8 @@ class QueueReader {
   void supply_defaults(const Keys& keys, Allotment& allotment) const {
     if (!flexibly_created()) {
       if (!allotment.minimum_vector) allotment.minimum_vector = uniform_vector(Unit::kPercent, 0);
+      if (allotment.maximum_key.empty())
+        allotment.maximum_vector = uniform_vector(Unit::kPercent, 100);
       return;
     }
     if (allotment.weight < 0) allotment.weight = 1;

@@ -88,6 +88,14 @@ constexpr Known kQueueKeys[] = {
     {"show-reservations-as-queues", kNoBooking},
 };
 
+// A slip in one of these would pass for the name of a queue.
+constexpr std::string_view kInfixes[] = {"leaf-queue-template",
+                                         "accessible-node-labels.LABEL",
+                                         "auto-queue-creation-v2.template",
+                                         "auto-queue-creation-v2.leaf-template",
+                                         "auto-queue-creation-v2.parent-template",
+                                         "intra-queue-preemption"};
+
 constexpr Known kLabelKeys[] = {
     {"capacity"}, {"maximum-capacity"}, {"maximum-am-resource-percent", kForLeaves}};
 
@@ -245,6 +253,9 @@ class Examiner {
   std::string of_unlisted(QueueId parent, std::string_view below, const Anatomy& anatomy) {
     const std::string_view name = below.substr(0, below.find('.'));
     if (name == "*" && anatomy.of == Anatomy::Template::kFlexible) return of_future(anatomy);
+    if (const std::string_view meant = nearest_word(below, kInfixes); !meant.empty()) {
+      return fmt::format("it is ignored: there is no such setting; did you mean {}?", meant);
+    }
     if (model_[parent].creates() && name != "*") {
       const bool guarded =
           anatomy.name.starts_with("acl_submit") || anatomy.name.starts_with("acl_administer") ||
