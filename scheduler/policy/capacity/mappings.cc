@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/base/fd.h"
 #include "scheduler/policy/hadoop/values.h"
+#include "scheduler/policy/hadoop/xml.h"
 
 namespace bobbin::capacity {
 namespace {
@@ -73,7 +73,7 @@ Result<std::vector<Mapping>> read_json(const Reading& reading, const Keys& keys,
   std::string path(hadoop::trimmed(file->value));
   if (!path.starts_with('/'))
     path.insert(0, file->origin.file.substr(0, file->origin.file.rfind('/') + 1));
-  const Result<std::string> text = read_file(path);
+  const Result<std::string> text = hadoop::read_plain_file(path);
   if (!text) return file->error(text.error().what, "give the path of a file of rules");
   return parse_json_mappings(*text, {path});
 }

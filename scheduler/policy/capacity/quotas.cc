@@ -197,7 +197,7 @@ class Division {
 
   static const CapacityVector& vector_of(const Child& taker) {
     BOBBIN_CHECK(taker.given.minimum_vector.has_value());
-    return *taker.given.minimum_vector;  // NOLINT(bugprone-unchecked-optional-access)
+    return *taker.given.minimum_vector;
   }
 
   // One kind of one parent. A zero here gives NaN, which passes every test and is truncated to 0.

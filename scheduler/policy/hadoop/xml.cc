@@ -76,6 +76,8 @@ class Copier {
   std::size_t bytes_ = 0;
 };
 
+}  // namespace
+
 Result<std::string> read_plain_file(const std::string& path) {
   struct stat status{};
   const Origin origin{path};
@@ -89,8 +91,6 @@ Result<std::string> read_plain_file(const std::string& path) {
   }
   return read_file(path);
 }
-
-}  // namespace
 
 const std::string* XmlElement::attribute(std::string_view wanted) const {
   for (const auto& [key, value] : attributes) {

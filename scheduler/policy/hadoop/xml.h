@@ -23,6 +23,9 @@ struct XmlElement {
   [[nodiscard]] const std::string* attribute(std::string_view wanted) const;
 };
 
+// Its bytes. A pipe, a device and an empty or huge file are refused.
+Result<std::string> read_plain_file(const std::string& path);
+
 // The root element.
 Result<XmlElement> read_xml(const std::string& path);
 
