@@ -56,11 +56,14 @@ Result<Real> real_number(const Property* property, Real otherwise,
   return not_a(*property, "a number", "0.5");
 }
 
+std::size_t common_start(std::string_view a, std::string_view b) {
+  return static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
+}
+
 // Keys share long beginnings and endings, by which any two would seem alike, so only the dotted
 // parts in which they differ are compared.
 bool resembles(std::string_view key, std::string_view known) {
-  const auto same = static_cast<std::size_t>(std::ranges::mismatch(key, known).in1 - key.begin());
-  const std::size_t start = key.substr(0, same).rfind('.') + 1;
+  const std::size_t start = key.substr(0, common_start(key, known)).rfind('.') + 1;
   key.remove_prefix(start);
   known.remove_prefix(start);
   for (std::size_t dot = key.rfind('.');
@@ -195,6 +198,9 @@ std::string_view Properties::nearest_known(std::string_view key,
   };
   std::ranges::for_each(sought_, consider);
   std::ranges::for_each(also_known, consider);
+  // A tie goes to the first, and max-capacity means maximum-capacity rather than capacity.
+  std::ranges::stable_sort(alike, std::greater(),
+                           [&](std::string_view known) { return common_start(key, known); });
   return nearest_word(key, alike);
 }
 

@@ -229,12 +229,26 @@ void mark_unhonoured(const Properties& properties) {
       {"yarn.resourcemanager.application-tag-based-placement.enable", "false", "jobs have no tags"},
       {"yarn.scheduler.configuration.store.class", "file", "the queues come from the files"},
       {"yarn.scheduler.include-port-in-node-name", "false", "nodes have no ports"},
-      {"yarn.scheduler.queue-placement-rules", "user-group",
-       "the scheduler's own mappings place every job"},
+      {"yarn.resourcemanager.node-labels.am.default-node-label-expression", "",
+       "an AM has its job's label"},
+      {"yarn.node-labels.exclusive-enforced-partitions", "",
+       "each ask has the label that it names"},
+      {"yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", "",
+       "container_expiry in bobbin.toml decides that"},
+      {"yarn.authorization-provider", "", "only the ACLs in the files are consulted"},
   });
   for (const Setting& setting : kSettings) {
     if (lower_case(properties.text(setting.key)) != setting.harmless) {
       properties.not_honoured(setting.key, setting.why);
+    }
+  }
+  for (const Property* amount : properties.with_prefix("yarn.nodemanager.resource-type.")) {
+    properties.not_honoured(amount->key, "[resources] in bobbin.toml says what the machine has");
+  }
+  constexpr std::string_view kPlacers = "yarn.scheduler.queue-placement-rules";
+  for (const std::string& placer : properties.list(kPlacers)) {
+    if (placer != "user-group" && placer != "app-name") {
+      properties.not_honoured(kPlacers, "the scheduler's own mappings place every job");
     }
   }
 }
@@ -283,7 +297,7 @@ void report_unread_site(const Properties& properties, std::string_view policy, W
     }
   }
   for (const auto& [file, keys] : by_file) {
-    warnings.push_back(Origin{file}.warning("keys that do not concern scheduling are ignored: " +
+    warnings.push_back(Origin{file}.warning("keys for other parts of Hadoop are ignored: " +
                                             some_of(keys, kMostNamed)));
   }
   properties.dismiss("");
