@@ -12,6 +12,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from differences import check_differences
 from excuses import excuse_for
 from families import FAMILIES, SETUPS, make_case
 from programs import HERE, Bobbin, Hadoop, why_hadoop_cannot_run
@@ -131,7 +132,7 @@ def seed_list(text: str) -> list[int]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = [*SETUPS, *FAMILIES]
+    names = [*SETUPS, *FAMILIES, "differences"]
     parser.add_argument("names", nargs="+", choices=names, metavar="NAME", help=", ".join(names))
     parser.add_argument("--bobbin", type=Path, default=HERE.parents[1] / "build/release/bin/bobbin")
     parser.add_argument("--seeds", type=seed_list, help="such as 7 or 0-99,120; any number will do")
@@ -145,7 +146,10 @@ def main() -> int:
 
     scratch = Path(tempfile.mkdtemp(prefix="bobbin-hadoop-"))
     court = Court(Bobbin(options.bobbin.absolute()), Hadoop(options.jobs), scratch)
-    verdicts = [compare(court, name, options.seeds) for name in options.names]
+    verdicts = [
+        check_differences(court) if name == "differences" else compare(court, name, options.seeds)
+        for name in options.names
+    ]
     if not any(scratch.iterdir()):
         scratch.rmdir()
     return 0 if all(verdicts) else 1

@@ -40,7 +40,7 @@ class Answer:
 
     @property
     def failed(self) -> bool:
-        return self.rows[-1:] == [("failed",)]
+        return any(row[0] in ("failed", "crashed") for row in self.rows[-1:])
 
 
 def why_hadoop_cannot_run() -> str | None:

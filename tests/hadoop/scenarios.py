@@ -57,7 +57,7 @@ class Script:
         self.queues = dice.some(setup.queues, dice.one(2, 3, 4, 20))
         self.local = cluster.kind == "mixed" and dice.odds(0.5)
         self.moves = dice.odds(0.2)
-        self.headroom = dice.odds(0.25)
+        self.headroom = dice.odds(0.15)
 
     def write(self) -> list[str]:
         dice, say = self.dice, self.lines.append
@@ -164,7 +164,7 @@ class Script:
             self.apps.remove(app)
         elif dice.odds(0.25):
             say(f"ask {app.name} {priority} {dice.one(0, 1, 3, 10, 30)} {app.asks[priority]}")
-        elif dice.odds(0.08) and not self.local and not self.cluster.labels:
+        elif dice.odds(0.04) and not self.local and not self.cluster.labels:
             self.ask(app, priority, 0.2)  # of another size
         else:
             say(f"release {app.name} {dice.one(1, 1, 2, 3, 5, 10)}")
