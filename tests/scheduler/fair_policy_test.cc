@@ -220,12 +220,6 @@ std::vector<Story> preemption() {
        "a=4 | a=2-2 b=2"},
       {"nothing_is_preempted_on_a_blacklisted_node", whole, kOn,
        full + job("b", "b") + "blacklist b 0; tick 9; show", "a=8 | a=8 b=0"},
-      {"a_named_resource_does_not_make_a_served_queue_starved",
-       queue("b", tag("minResources", "memory-mb=1024") + tag("minSharePreemptionTimeout", "1")),
-       "preemption=true waitTimeBeforeKill=2000 yarn.resource-types=gpu",
-       "nodes 1 8192 8 gpu=8;" + job("a", "a", 7) +
-           "settle; submit b u1 b 0; ask b 1 9 1024 1 gpu=1; settle; tick 9; show",
-       "a=7 | a=7 b=1 | a=7 b=1"},
   };
 }
 

@@ -146,6 +146,7 @@ TEST(FairRules, what_hadoop_ignores_draws_one_warning) {
       {"<queue name='a'><wieght>2</wieght></queue>", "", "did you mean <weight>?"},
       {"<maxRunningApps>2</maxRunningApps>", "", "here you would write <queueMaxAppsDefault>"},
       {"<queue name='a'><user name='u1'/></queue>", "", "belongs directly in <allocations>"},
+      {"<pool name='a'><minReduces>2</minReduces></pool>", "", "a setting of MapReduce 1"},
       {"<queue name='a' weight='2'/>", "", "weight=\"2\" of root.a is ignored"},
       {"<queue name='a'><weight>2</weight><weight>3</weight></queue>", "", "replaces the one in"},
       {"<queue name='a'/><queue name='a'/>", "", "also declared in line 1"},
@@ -201,7 +202,7 @@ TEST(FairRules, the_first_placement_rule_with_an_answer_decides) {
       {"", "allow-undeclared-pools=false", u2, "new", "root.u2"},
       {"<rule name='primaryGroup'/>", "", u1, "etl", "root.staff"},
       {"<rule name='primaryGroup'/>", "", u2, "",
-       "the placement rule primaryGroup finds no group for the user u2"},
+       "a placement rule needs a group, and the user u2 has none"},
       {"<rule name='primaryGroup' create='false'/><rule name='default' queue='lab.rest'/>", "", u1,
        "", "root.lab.rest"},
       {"<rule name='nestedUserQueue'><rule name='secondaryGroupExistingQueue'/></rule>"

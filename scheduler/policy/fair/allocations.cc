@@ -64,6 +64,15 @@ constexpr Tag kTags[] = {
     {Field::kOther, "", "queuePlacementPolicy"},
 };
 
+constexpr std::string_view kOfMapReduce1[] = {"minMaps",
+                                              "maxMaps",
+                                              "minReduces",
+                                              "maxReduces",
+                                              "maxRunningJobs",
+                                              "userMaxJobsDefault",
+                                              "poolMaxJobsDefault",
+                                              "defaultPoolSchedulingMode"};
+
 constexpr std::string_view kPolicyPackage =
     "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.policies.";
 
@@ -300,12 +309,14 @@ class Reader {
     for (const Tag& tag : kTags) {
       if (!(tag.*where).empty()) known.push_back(tag.*where);
     }
-    std::string hint;
+    std::string hint = "; there is no such setting";
     if (const Tag* tag = tag_named(name, at_top ? &Tag::in_queue : &Tag::at_top)) {
       hint = at_top ? "; it belongs in a <queue>" : "; it belongs directly in <allocations>";
       if (!(tag->*where).empty() && tag->field != Field::kBookings) {
         hint += fmt::format(", and here you would write <{}>", tag->*where);
       }
+    } else if (std::ranges::find(kOfMapReduce1, name) != std::end(kOfMapReduce1)) {
+      hint = "; it is a setting of MapReduce 1, which YARN dropped";
     } else if (name == "include") {
       hint = "; an allocation file cannot include another";
     } else if (const std::string_view nearest = nearest_word(name, known); !nearest.empty()) {

@@ -31,6 +31,16 @@ constexpr Resource less(const Resource& amount, const Resource& taken) {
   return each_max(amount - taken, {});
 }
 
+// The same, but for YARN's asks a named resource may go below zero, as in Hadoop. A lack that
+// does is then never made good.
+constexpr Resource lacking(const Resource& amount, const Resource& held, bool native) {
+  Resource rest = amount - held;
+  for (std::size_t kind = 0; kind < (native ? Resource::kKinds : Resource::kFirstNamed); ++kind) {
+    rest[kind] = std::max<std::int64_t>(rest[kind], 0);
+  }
+  return rest;
+}
+
 struct Amounts {
   Resource absolute = all_kinds(kUnlimited);
   std::optional<std::array<double, Resource::kKinds>> fractions;  // of the cluster, instead

@@ -172,7 +172,7 @@ class Explainer {
         is_below(settings_.order, app_.used(), starvation_.due(app_), books_.cluster())) {
       first.emplace(app_.last_at_share + *settings_.fair_timeout, "fairSharePreemptionTimeout");
     }
-    if (settings_.minimum_timeout && Starvation::below_minimum(leaf_) != Resource{}) {
+    if (settings_.minimum_timeout && starvation_.below_minimum(leaf_) != Resource{}) {
       const Instant when = leaf_.last_at_minimum + *settings_.minimum_timeout;
       if (!first || when < first->first) first.emplace(when, "minSharePreemptionTimeout");
     }

@@ -60,7 +60,7 @@ void Heartbeat::keep_promises() {
     if (offer_.blacklisted(*app.share)) continue;
     Resource left = promise.amount;
     while (left != Resource{} && !app.share->halted() && visit(app) == Outcome::kGranted) {
-      left = less(left, last_grant_);
+      left = lacking(left, last_grant_, options_.native);
     }
   }
   keeping_ = false;
@@ -189,7 +189,7 @@ Heartbeat::Outcome Heartbeat::place(App& app, const AskShare& ask, Locality loca
 }
 
 bool Heartbeat::may_reserve(App& app, const AskShare& ask, Locality locality) {
-  if (keeping_ || !is_reservable(books_, app, ask) || !starvation_.is_starved(app) ||
+  if (!offer_.node().open() || !is_reservable(books_, app, ask) || !starvation_.is_starved(app) ||
       preemption_.has_promised(offer_.id(), app)) {
     return false;
   }

@@ -35,7 +35,7 @@ class Heartbeat {
   Offer& offer_;
   const Resource free_;  // in the cluster; Hadoop does not update it within a heartbeat
   Resource last_grant_;
-  bool keeping_ = false;  // a promise, for which no node is reserved
+  bool keeping_ = false;  // a promise
   // The first task that may span nodes and did not fit. Room is set aside for it only when another
   // is about to overtake it: any sooner, and it would get the next free core out of turn.
   const AskShare* passed_ = nullptr;

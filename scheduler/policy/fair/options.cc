@@ -44,9 +44,8 @@ Status read_locality(const Properties& properties, Options& options) {
   return {};
 }
 
-Status read_preemption(const Properties& properties, Duration heartbeat, Options& options) {
+Status read_preemption(const Properties& properties, Options& options) {
   constexpr std::int64_t kUsualIntervalMs = 500;
-  constexpr int kHeartbeatsToHandOver = 4;
   options.preempts = properties.boolean(kPreemptionKey, false);
   options.busy_threshold = BOBBIN_TRY(finite(properties, kBusyKey, 0.8F));
   const std::int64_t interval =
@@ -54,7 +53,8 @@ Status read_preemption(const Properties& properties, Duration heartbeat, Options
   if (interval < 0) properties.not_honoured(key("update-interval-ms"), "as in Hadoop, 500 is used");
   options.review_interval = milliseconds(interval < 0 ? kUsualIntervalMs : interval);
   options.wait_before_kill = milliseconds(BOBBIN_TRY(properties.integer(kKillKey, 15000)));
-  options.pause_after_choice = options.wait_before_kill + kHeartbeatsToHandOver * heartbeat +
+  // Hadoop means to add four heartbeats, but reads their interval before it is set.
+  options.pause_after_choice = options.wait_before_kill +
                                milliseconds(BOBBIN_TRY(properties.long_integer(kPauseKey, 10000)));
   options.preempts_masters = properties.boolean(key("am.preemption"), true);
   for (const hadoop::Property* property : properties.with_prefix(kMastersPrefix)) {
@@ -89,7 +89,7 @@ Result<Options> read_options(const Properties& properties, const hadoop::Site& s
   options.reservable_size = scaled(site.increment, increments, Round::kDown, /*native=*/false);
   options.reservable_nodes = BOBBIN_TRY(finite(properties, key("reservable-nodes"), 0.05F));
   BOBBIN_TRY(read_locality(properties, options));
-  BOBBIN_TRY(read_preemption(properties, site.heartbeat, options));
+  BOBBIN_TRY(read_preemption(properties, options));
   return options;
 }
 

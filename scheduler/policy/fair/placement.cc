@@ -119,8 +119,9 @@ std::string queue_for(std::string_view parent, std::string_view person_or_group)
 Result<std::string> answer(const PlacementRule& rule, const Applicant& applicant,
                            const KnownQueues& queues) {
   const Person& user = applicant.user;
-  if (rule.kind == Kind::kPrimaryGroup && user.groups.empty()) {
-    return Error{fmt::format("the placement rule primaryGroup finds no group for the user {}",
+  const bool by_group = rule.kind == Kind::kPrimaryGroup || rule.kind == Kind::kSecondaryGroup;
+  if (by_group && user.groups.empty()) {
+    return Error{fmt::format("a placement rule needs a group, and the user {} has none",
                              printable(user.name)),
                  "give the user a group, or change queuePlacementPolicy"};
   }

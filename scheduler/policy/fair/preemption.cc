@@ -37,7 +37,10 @@ std::vector<Victim> Preemption::review(bool at_rest) {
   std::vector<App*> starved = starvation_.review(now);
   if (books_.options().native) spare_needless();
   // Victims that are slow to die must not cause more to be chosen.
-  std::erase_if(starved, [&](const App* app) { return relief(*app).has_value(); });
+  for (const Doomed& doomed : doomed_) {
+    if (!doomed.killed && !books_.options().native) continue;
+    std::erase_if(starved, [&](const App* app) { return app->share->id == doomed.heir; });
+  }
   const std::size_t warned = doomed_.size();
   if (!starved.empty()) choose(starved, at_rest);
 

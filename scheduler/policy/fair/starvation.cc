@@ -75,11 +75,10 @@ Resource Starvation::due(App& app) {
                   app.used() + app.wanted());
 }
 
-Resource Starvation::below_minimum(const Queue& leaf) {
-  if (leaf.settings->minimum == kNothing) return {};
+Resource Starvation::below_minimum(const Queue& leaf) const {
   Resource demand = leaf.used() + leaf.wanted;
   for (const App* app : leaf.apps) demand -= app->share->wanted - app->wanted();
-  return less(each_min(leaf.settings->minimum, demand), leaf.used());
+  return minus(each_min(leaf.settings->minimum, demand), leaf.used());
 }
 
 void Starvation::assess(Queue& leaf) {
@@ -94,7 +93,7 @@ void Starvation::assess(Queue& leaf) {
   const Resource lack = below_minimum(leaf);
   if (lack == kNothing) leaf.last_at_minimum = now_;
   const bool overdue = expired(leaf.last_at_minimum, leaf.settings->minimum_timeout);
-  hand_out(overdue ? less(lack, for_shares) : kNothing);
+  hand_out(minus(overdue ? lack : kNothing, for_shares));
 }
 
 // Hadoop leaves the records of those that are not in line as they were.
@@ -120,7 +119,7 @@ void Starvation::assess_share(App& app) {
   const bool below = is_below(app.order(), app.used(), owed, books_.cluster());
   if (!below) app.last_at_share = now_;
   const bool overdue = below && expired(app.last_at_share, app.queue->settings->fair_timeout);
-  app.short_of_share = overdue ? less(owed, app.used()) : kNothing;
+  app.short_of_share = overdue ? minus(owed, app.used()) : kNothing;
 }
 
 // Gives what a leaf lacks of its minimum to its applications, in their order.
@@ -129,16 +128,17 @@ void Starvation::hand_out(Resource lack) {
     app->short_of_minimum = {};
     if (lack == kNothing) continue;
     app->listed = true;
-    const Resource wants = less(app->wanted(), app->short_of_share);
+    const Resource wants = minus(app->wanted(), app->short_of_share);
     if (books_.options().native) {
       app->short_of_minimum = each_min(wants, lack);
     } else if (is_smaller(app->order(), lack, wants, books_.cluster())) {
       // Hadoop gives it what it wants beyond the lack, and not the lack.
-      app->short_of_minimum = less(wants, std::exchange(lack, kNothing));
+      app->short_of_minimum = minus(wants, std::exchange(lack, kNothing));
+      continue;
     } else {
       app->short_of_minimum = wants;
     }
-    lack = less(lack, app->short_of_minimum);
+    lack = minus(lack, app->short_of_minimum);
   }
 }
 

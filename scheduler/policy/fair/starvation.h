@@ -31,13 +31,16 @@ class Starvation {
   // The part of that for which it may preempt.
   [[nodiscard]] Resource due(App& app);
   // What the leaf lacks of its minimum, as far as it has use for that.
-  [[nodiscard]] static Resource below_minimum(const Queue& leaf);
+  [[nodiscard]] Resource below_minimum(const Queue& leaf) const;
 
  private:
   void assess(Queue& leaf);
   void line_up(Queue& leaf);
   void assess_share(App& app);
   void hand_out(Resource lack);
+  [[nodiscard]] Resource minus(const Resource& amount, const Resource& held) const {
+    return lacking(amount, held, books_.options().native);
+  }
   [[nodiscard]] bool expired(Instant since, const std::optional<Duration>& timeout) const {
     return timeout && now_ - since >= *timeout;
   }

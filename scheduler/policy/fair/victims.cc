@@ -87,7 +87,7 @@ std::optional<VictimSearch::Choice> VictimSearch::on(NodeId id, const Resource& 
   const Node& node = nodes_[id.value];
   Resource taken = node.promised;
   if (books.reservation != nullptr) taken += books.reservation->demand().reserved;
-  Resource room = less(books.free + node.dying, taken);
+  Resource room = lacking(books.free + node.dying, taken, books_.options().native);
   Choice choice;
   Losses losses;
   for (const Holding* container : node.running) {
