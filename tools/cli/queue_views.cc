@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/base/text.h"
 #include "core/model/units.h"
@@ -31,12 +32,30 @@ std::string brief(double number) {
   return number >= 100 ? fmt::format("{:.0f}", number) : fmt::format("{:.3g}", number);
 }
 
-// Percent, cores and memory, each in a place of its own.
-std::string amount_cell(double percent, const Resource& amount) {
-  return fmt::format("{:>5}% {:>5}c {:>5}", brief(percent),
-                     brief(static_cast<double>(amount.millicores()) / kMilli),
-                     memory_cell(amount.memory_mb()));
-}
+// A column of amounts: percent, cores and memory, each aligned, and no wider than need be.
+class Amounts {
+ public:
+  void add(double percent, const Resource& amount) {
+    rows_.push_back({brief(percent) + "%",
+                     brief(static_cast<double>(amount.millicores()) / kMilli) + "c",
+                     memory_cell(amount.memory_mb())});
+    for (std::size_t i = 0; i < widths_.size(); ++i) {
+      widths_[i] = std::max(widths_[i], rows_.back()[i].size());
+    }
+  }
+  // With a space before it, so that columns lie further apart than their parts.
+  [[nodiscard]] std::string cell(std::size_t row) const {
+    std::string text;
+    for (std::size_t i = 0; i < widths_.size(); ++i) {
+      text += fmt::format(" {:>{}}", rows_[row][i], widths_[i]);
+    }
+    return text;
+  }
+
+ private:
+  std::vector<std::array<std::string, 3>> rows_;
+  std::array<std::size_t, 3> widths_{};
+};
 
 std::string limits_cell(const Queues& all, const QueueStatus& queue, std::size_t label) {
   const QueueShare& share = queue.shares[label];
@@ -66,28 +85,41 @@ std::string heading(const Queues& all, std::size_t index) {
                      memory_cell(label.capacity.memory_mb()));
 }
 
+std::string indented_name(std::string_view path) {
+  const auto depth = static_cast<std::size_t>(std::ranges::count(path, '.'));
+  return std::string(2 * depth, ' ').append(path.substr(path.rfind('.') + 1));
+}
+
 std::string tree_text(const Queues& all, std::size_t label, bool with_use) {
-  std::vector<Table::Column> columns{{"QUEUE"}, {"GUARANTEED", kRight}, {"MAXIMUM", kRight}};
-  if (with_use)
-    columns.insert(columns.end(), {{"USED", kRight}, {"RUN", kRight}, {"WAIT", kRight}});
-  columns.push_back({"LIMITS"});
-  Table table(std::move(columns));
+  std::vector<const QueueStatus*> shown;
+  Amounts guaranteed;
+  Amounts maximum;
+  Amounts used;
   for (const QueueStatus& queue : all.queues) {
     const QueueShare& share = queue.shares[label];
-    const bool has_jobs = share.running + share.waiting > 0;
     // Most queues have nothing to do with most labels.
-    if (label > 0 && share.max_pct == 0 && share.guaranteed_pct == 0 && !has_jobs) continue;
-    const std::string indent(2 * static_cast<std::size_t>(std::ranges::count(queue.path, '.')),
-                             ' ');
-    std::vector<std::string> cells{indent + queue.path.substr(queue.path.rfind('.') + 1),
-                                   amount_cell(share.guaranteed_pct, share.guaranteed),
-                                   amount_cell(share.max_pct, share.maximum)};
+    const bool apart = share.max_pct == 0 && share.guaranteed_pct == 0;
+    if (label > 0 && apart && share.running + share.waiting == 0) continue;
+    shown.push_back(&queue);
+    guaranteed.add(share.guaranteed_pct, share.guaranteed);
+    maximum.add(share.max_pct, share.maximum);
+    used.add(100 * dominant_share(share.used, all.labels[label].capacity), share.used);
+  }
+  std::vector<Table::Column> columns{{"QUEUE"}, {"GUARANTEED", kRight}, {"MAXIMUM", kRight}};
+  if (with_use) {
+    columns.insert(columns.end(), {{"USED", kRight}, {"RUN", kRight}, {"WAIT", kRight}});
+  }
+  columns.push_back({"LIMITS"});
+  Table table(std::move(columns));
+  for (std::size_t row = 0; row < shown.size(); ++row) {
+    const QueueShare& share = shown[row]->shares[label];
+    std::vector<std::string> cells{indented_name(shown[row]->path), guaranteed.cell(row),
+                                   maximum.cell(row)};
     if (with_use) {
-      const double percent = 100 * dominant_share(share.used, all.labels[label].capacity);
-      cells.insert(cells.end(), {has_jobs ? amount_cell(percent, share.used) : "-",
+      cells.insert(cells.end(), {share.running > 0 ? used.cell(row) : "-",
                                  std::to_string(share.running), std::to_string(share.waiting)});
     }
-    cells.push_back(limits_cell(all, queue, label));
+    cells.push_back(limits_cell(all, *shown[row], label));
     table.add(std::move(cells));
   }
   return heading(all, label) + table.text();
