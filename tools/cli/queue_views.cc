@@ -36,9 +36,11 @@ std::string brief(double number) {
 class Amounts {
  public:
   void add(double percent, const Resource& amount) {
-    rows_.push_back({brief(percent) + "%",
-                     brief(static_cast<double>(amount.millicores()) / kMilli) + "c",
-                     memory_cell(amount.memory_mb())});
+    // Fair's shares are of memory alone, unless its policy is drf.
+    const bool uncounted = amount.millicores() == 0 && amount.memory_mb() > 0;
+    const std::string cores = brief(static_cast<double>(amount.millicores()) / kMilli) + "c";
+    rows_.push_back(
+        {brief(percent) + "%", uncounted ? "-" : cores, memory_cell(amount.memory_mb())});
     for (std::size_t i = 0; i < widths_.size(); ++i) {
       widths_[i] = std::max(widths_[i], rows_.back()[i].size());
     }

@@ -89,6 +89,13 @@ std::string_view meaning(IsolationLevel level) {
                            "tasks are pinned, and followed by ancestry; memory is polled"});
 }
 
+std::string_view absence(const Checkup& checkup) {
+  if (checkup.config_exists) return "";
+  // Without the file, only Hadoop's can have chosen another policy.
+  return checkup.server.policy == "share" ? " (absent: defaults)"
+                                          : " (absent; Hadoop's files in that folder apply)";
+}
+
 std::string machine_text(const control::ServerInfo& server) {
   std::string text =
       fmt::format("{} and {} in {} node{}", format_cores(server.capacity.millicores()),
@@ -242,7 +249,7 @@ std::string doctor_text(const Checkup& checkup) {
       field("isolation", fmt::format("{}: {}", name(server.isolation), meaning(server.isolation))) +
       field("machine", machine_text(server)) + field("policy", policy) +
       field("server", fmt::format("pid {}{}", server.pid, scope)) + field("home", server.home) +
-      field("config", checkup.config_file + (checkup.config_exists ? "" : " (absent: defaults)"));
+      field("config", checkup.config_file + std::string(absence(checkup)));
   const auto list = [&](std::string_view heading, const std::vector<std::string>& sentences) {
     if (!sentences.empty()) text += fmt::format("\n{}:\n", heading);
     for (const std::string& sentence : sentences)
