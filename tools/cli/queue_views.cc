@@ -107,6 +107,7 @@ std::string tree_text(const Queues& all, std::size_t label, bool with_use) {
     maximum.add(share.max_pct, share.maximum);
     used.add(100 * dominant_share(share.used, all.labels[label].capacity), share.used);
   }
+  if (shown.empty()) return heading(all, label) + "no queue has a share of them\n";
   std::vector<Table::Column> columns{{"QUEUE"}, {"GUARANTEED", kRight}, {"MAXIMUM", kRight}};
   if (with_use) {
     columns.insert(columns.end(), {{"USED", kRight}, {"RUN", kRight}, {"WAIT", kRight}});
