@@ -71,14 +71,20 @@ SortKey CapacityPolicy::key(const Share& share, const Resource& /*cluster*/) con
 
 Refusal CapacityPolicy::admit(const AskShare& ask) const {
   const Books& books = parts_->books;
+  const capacity::Calculator& calc = books.calculator();
   const App& app = Books::app(ask.app());
   const Share* leaf = &ledger().queue(app.leaf->id);
-  if (const Queue* full = books.full(*app.leaf, ask.label, books.size(ask))) {
-    return {&ask, &ledger().queue(full->id)};
+  for (const Queue* queue = app.leaf; queue != nullptr; queue = queue->parent) {
+    // A maximum of all the nodes only says that there is no room yet.
+    const Queue::Under& book = (*queue)[ask.label];
+    if (!calc.fits(books.nodes_with(ask.label), book.quota.maximum) &&
+        !calc.fits(book.used + books.size(ask), book.quota.maximum)) {
+      return {&ask, &ledger().queue(queue->id)};
+    }
   }
   const Resource limit = user_limit(books, *app.leaf, *app.user, ask.label);
   if (app.stage != App::Stage::kActive ||
-      books.calculator().less(books.cluster(), limit, app.user->under[ask.label.value].used)) {
+      calc.less(books.cluster(), limit, app.user->under[ask.label.value].used)) {
     return {&ask, leaf};
   }
   return {};

@@ -34,6 +34,12 @@ Walk::Outcome Walk::visit_ask(const App& app, const AskShare& ask, const Budget&
       (spans && !borrowing_ && books_.full(*app.leaf, label_, size) != nullptr)) {
     // A native task that can never start must not keep all behind it waiting, as it would in YARN.
     if (spans && books_.too_small(*app.leaf, label_, size) != nullptr) return Outcome::kNextAsk;
+    // Withheld headroom is not enough for one that needs most of the machine: as other queues
+    // drain, they come first in order again.
+    if (spans && withholder_ == nullptr && !offer_->fits(ask) &&
+        propose_span(ask, Locality::kAnywhere)) {
+      return Outcome::kProposed;
+    }
     limited_size_ = size;
     return Outcome::kLimited;
   }
