@@ -1,7 +1,5 @@
 #include "scheduler/policy/capacity/books.h"
 
-#include <numbers>
-
 namespace bobbin::capacity {
 namespace {
 
@@ -24,6 +22,10 @@ Books::Books(const CapacityRules& rules, Ledger& ledger)
 }
 
 void Books::configure(const CapacityRules& rules) {
+  // Rules that only have a queue more share their settings with their predecessor.
+  if (settings_ != &rules.settings()) {
+    for (auto& [id, app] : apps_) lose_mark(app);
+  }
   rules_ = &rules;
   settings_ = &rules.settings();
   calculator_ = Calculator(*settings_, rules.common().resource_names.size());
@@ -111,13 +113,23 @@ SortKey Books::key(const Queue& queue, LabelId label, const Resource& used) cons
 }
 
 double Books::order(const App& app) {
-  const AppShare& share = *app.share;
   const QueueSettings& settings = *app.leaf->settings;
-  if (settings.ordering != Ordering::kFair) return -static_cast<double>(share.priority);
-  const auto used = static_cast<double>(share.charged.memory_mb());
-  if (!settings.size_based_weight || used == 0) return used;
-  const double demand = used + static_cast<double>(share.wanted.memory_mb());
-  return used / (std::log1p(demand) / std::numbers::ln2);
+  if (settings.ordering != Ordering::kFair) return -static_cast<double>(app.share->priority);
+  return app.fair.value(settings.size_based_weight);
+}
+
+// Under native rules the order is always up to date.
+void Books::reweigh(App& app, bool marks) const {
+  if (settings_->native) {
+    app.fair.changed(*app.share, app.leaf->reading, true);
+  } else if (app.leaf->settings->ordering == Ordering::kFair && app.stage == App::Stage::kActive &&
+             app.share->change != Change::kMove) {
+    app.fair.changed(*app.share, app.leaf->reading, marks && !fulfilling);
+  }
+}
+
+void Books::lose_mark(App& app) const {
+  if (!settings_->native) app.fair.lose_mark(app.leaf->reading);
 }
 
 bool Books::before(const App* a, const App* b) {

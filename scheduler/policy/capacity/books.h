@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "scheduler/policy/capacity/calculator.h"
+#include "scheduler/policy/capacity/fair_order.h"
 #include "scheduler/policy/capacity/rules.h"
 
 namespace bobbin::capacity {
@@ -53,6 +54,7 @@ struct App {
   bool seen = false;         // an offer has come as far as it; until then it is told no headroom
   Resource master;           // what it counts against the AM limits
   LabelId master_label;
+  FairOrder fair;
 };
 
 // The ways to figure a user limit.
@@ -95,6 +97,7 @@ struct Queue {
 
   // The rest is a leaf's.
   std::uint64_t version = 1;  // grows whenever user limits may have changed
+  std::uint64_t reading = 1;  // see FairOrder
   std::vector<std::unique_ptr<User>> users;
   int asking_users = 0;
   int pending_users = 0;       // those with only pending applications
@@ -149,6 +152,9 @@ class Books {
   [[nodiscard]] SortKey key(const Queue& queue, LabelId label, const Resource& used) const;
   // Within its leaf, smaller first, and then by id.
   [[nodiscard]] static double order(const App& app);
+  // After a change in what it holds or wants, which Hadoop `marks` or not.
+  void reweigh(App& app, bool marks) const;
+  void lose_mark(App& app) const;
   [[nodiscard]] static bool before(const App* a, const App* b);
   // What it uses over what it is guaranteed.
   [[nodiscard]] float utilization(const Queue& queue, LabelId label, const Resource& used) const;

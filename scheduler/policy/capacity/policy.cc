@@ -145,6 +145,7 @@ void CapacityPolicy::joined(const AppShare& share, bool /*moved*/) {
 }
 
 void CapacityPolicy::left(const AppShare& share, bool moved) {
+  parts_->books.lose_mark(Books::app(share));
   if (share.change == Change::kPriority) return;
   parts_->activation.leave(Books::app(share), moved);
   if (!moved) share.notes = nullptr;
@@ -162,6 +163,7 @@ void CapacityPolicy::booked(const Holding& holding, int sign) {
     if (holding.is_reservation) (*queue)[label].reserved += change;
   }
   if (!books.fulfilling) charge_user(books, app, label, change);
+  books.reweigh(app, /*marks=*/true);
   if (holding.is_reservation) {
     app.under[label.value].reserved += change;
   } else {
@@ -178,6 +180,7 @@ void CapacityPolicy::asked(const AskShare& ask, std::int64_t more) {
   }
   app.wanted += more;
   app.under[ask.label.value].requested = true;
+  parts_->books.reweigh(app, /*marks=*/app.leaf->settings->size_based_weight);
   if (more > 0) {
     const bool anew = ask.outstanding() == static_cast<std::uint64_t>(more);
     if (anew && change != Change::kAskSize) start_asking(app);

@@ -66,6 +66,7 @@ Survey::Survey(Books& books)
 
   for (const auto& [id, app] : books.apps()) add_tenant(app);
   for (const QueueId leaf : leaves_) {
+    if (Queue& queue = books.queue(leaf); !queue.settings->preemption_disabled) ++queue.reading;
     std::ranges::sort(tenants_[leaf.value],
                       [](const Tenant& a, const Tenant& b) { return Books::before(b.app, a.app); });
     for (const LabelId label : labels_) add_pending(books.queue(leaf), label);

@@ -149,6 +149,7 @@ Walk::Outcome Walk::visit_child(const Share& share, Budget& parent_budget) {
 }
 
 Walk::Outcome Walk::visit_leaf(const Share& share, Queue& leaf, Budget& budget) {
+  ++leaf.reading;
   leaf.set_aside = false;
   leaf.withheld_by = withholder_;
   leaf.stopped_at = {};
