@@ -12,7 +12,11 @@ Container* Offers::grant() {
     engine_.catch_up();
     if (Container* met = engine_.meet_reservations()) return met;
     next_count_ = kNever;
-    if (!make_a_fruitful_one()) engine_.policy_->rested();
+    if (make_a_fruitful_one()) continue;
+    // Those that only repeat the last ones go untold, or a simulation would pulse for ever.
+    if (std::exchange(news_, false)) tell_of_fruitless();
+    untold_.clear();
+    engine_.policy_->rested();
   }
 }
 
@@ -28,7 +32,11 @@ void Offers::revisit(const Ask& ask) {
 
 void Offers::pulse() {
   counts_from_.clear();
-  stir();
+  stirred_ = true;
+  // The only misses that a strict ask counts are on the nodes that it has reserved.
+  for (const Container* at = reservations_.front(); at != nullptr; at = at->next) {
+    if (engine_.traits_.remembers_offers && at->ask->strict) to_revisit_.push_back(at->node);
+  }
 }
 
 bool Offers::make_a_fruitful_one() {

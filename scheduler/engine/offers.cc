@@ -45,11 +45,21 @@ bool Offers::offer(NodeId node, bool counts) {
       depends_on_node();
     }
   }
-  if (!fruitful_) return false;
+  if (!fruitful_) {
+    const bool remembered = engine_.traits_.remembers_offers && listener_ && !counts;
+    if (remembered && reservation == nullptr && counted_.empty()) untold_.push_back(node);
+    return false;
+  }
   for (const auto& [ask, before] : counted_) engine_.tree_.refresh(*ask);  // it may now be eager
   stir();
+  tell_of_fruitless();
   if (listener_) listener_(node);
   return true;
+}
+
+void Offers::tell_of_fruitless() {
+  for (const NodeId node : untold_) listener_(node);
+  untold_.clear();
 }
 
 Container* Offers::next_granted() {

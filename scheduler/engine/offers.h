@@ -24,7 +24,7 @@ class Offers final : public Offer {
   void make(NodeId node);
 
   // Something has changed, so offers that were fruitless may no longer be.
-  void stir() { stirred_ = true; }
+  void stir() { stirred_ = news_ = true; }
   // The same for a node, or for an ask, whose reservations may now be met or useless.
   void revisit(NodeId node);
   void revisit(const Ask& ask);
@@ -60,6 +60,7 @@ class Offers final : public Offer {
   bool try_node(NodeId node);
 
   bool offer(NodeId node, bool counts);
+  void tell_of_fruitless();
   [[nodiscard]] SizeMask sizes(Among among) const;
   [[nodiscard]] bool spans(const AskShare& ask) const;
   std::span<const Part> find_span(const Ask& ask);
@@ -68,6 +69,7 @@ class Offers final : public Offer {
   Engine& engine_;
   const SizeMask any_node_;  // a class that fits every open node
   bool stirred_ = false;
+  bool news_ = false;  // more than a pulse has stirred it since it last rested
   std::vector<NodeId> to_revisit_;
   List<Container> reservations_;
   std::size_t cursor_ = 0;
@@ -76,6 +78,7 @@ class Offers final : public Offer {
   std::vector<Instant> counts_from_;  // by node
   Instant next_count_ = kNever;
   std::function<void(NodeId)> listener_;
+  std::vector<NodeId> untold_;  // fruitless offers, under Traits::remembers_offers
 
   // Of the offer in hand.
   NodeId node_;

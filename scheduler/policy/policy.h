@@ -58,6 +58,8 @@ class Policy {
     // A reserved node is offered again when room is freed on it or its ask changes. With this, also
     // after any other change, before the engine rests.
     bool rechecks_reservations = false;
+    // Even a fruitless offer leaves marks in its books, so a replay must have that offer too.
+    bool remembers_offers = false;
     Resource least_room;  // an eager ask is offered only nodes with this much free
   };
 

@@ -145,25 +145,36 @@ bool Selection::take_for_others(const Holding& holding, Debts& debts) {
   return true;
 }
 
-// A leaf below its ideal that would be offered the container's room before its own leaf is.
+// A leaf below its ideal that would get the container's room, and would not just be the next to
+// lose it.
 const Queue* Selection::heir_of(const Holding& holding) {
   const LabelId label = holding.label;
+  const Queue& loser = leaf_of(holding);
   const auto use = [&](QueueId queue) {
     return survey_.claim(queue, label).used + shifted_[{queue, label}];
   };
-  const auto place = [&](const Queue& queue, const Resource& less) {
-    SortKey key = books_.key(queue, label, use(queue.id) - less);
-    key.back() = 0;  // to win only a tie is to gain nothing
-    return key;
-  };
   for (const QueueId leaf : survey_.needy(label)) {
     const Queue& heir = books_.queue(leaf);
-    if (!heir.leaf || &heir == &leaf_of(holding)) continue;
-    if (calc_.fits(survey_.claim(leaf, label).ideal, use(leaf))) continue;
-    const auto [theirs, ours] = branches(&heir, &leaf_of(holding));
-    if (place(*theirs, {}) < place(*ours, books_.size(holding))) return &heir;
+    const Claim& claim = survey_.claim(leaf, label);
+    if (!heir.leaf || &heir == &loser || calc_.fits(claim.ideal, use(leaf))) continue;
+    const auto [of_heir, of_loser] = branches(&heir, &loser);
+    SortKey theirs = books_.key(*of_heir, label, use(of_heir->id));
+    SortKey ours = books_.key(*of_loser, label, use(of_loser->id) - books_.size(holding));
+    const bool served_first = theirs < ours || loser[label].wanted == 0;
+    theirs.back() = ours.back() = 0;  // without what breaks a tie
+    if (theirs < ours || (served_first && asks_within(leaf, label, claim.guaranteed - use(leaf)))) {
+      return &heir;
+    }
   }
   return nullptr;
+}
+
+bool Selection::asks_within(QueueId leaf, LabelId label, const Resource& room) const {
+  return std::ranges::any_of(survey_.tenants(leaf), [&](const Tenant& tenant) {
+    return std::ranges::any_of(books_.ledger().asks(*tenant.app->share), [&](const AskShare* ask) {
+      return ask->label == label && calc_.fits(books_.size(*ask), room);
+    });
+  });
 }
 
 void Selection::clear_reserved_nodes() {

@@ -103,13 +103,15 @@ SortKey Books::key(const Queue& queue, LabelId label, const Resource& used) cons
   } else if (calculator_.any_positive(whole)) {
     use = calculator_.divide(whole, used, whole);
   }
+  // Idle queues take turns under native rules, where one task may be the whole machine.
+  const bool by_turns = settings_->native && use == 0;
   // Priority counts only among queues on the same side of their guarantee.
   return {queue.settings->labels[label.value].accessible ? 0.0 : 1.0,
           guaranteed ? 0.0 : 1.0,
           use < 1 ? 0.0 : 1.0,
           -static_cast<double>(queue.priority),
           use,
-          queue[label].rank};
+          by_turns ? static_cast<double>(ledger_.queue(queue.id).served) : queue[label].rank};
 }
 
 double Books::order(const App& app) {

@@ -1,5 +1,8 @@
 #include "scheduler/policy/capacity/policy.h"
 
+#include <fmt/core.h>
+
+#include "core/base/text.h"
 #include "scheduler/policy/capacity/activation.h"
 #include "scheduler/policy/capacity/explain.h"
 #include "scheduler/policy/capacity/preemption.h"
@@ -56,6 +59,7 @@ Policy::Traits CapacityPolicy::traits() const {
   const capacity::Settings& settings = rules_->settings();
   const Resource least = settings.native ? Resource{} : settings.minimum_allocation;
   return {.takes_offers = true,
+          .remembers_offers = true,
           .least_room = settings.dominant ? least : Resource::of(least.memory_mb(), 0)};
 }
 
@@ -108,8 +112,13 @@ Resource CapacityPolicy::headroom(const AppShare& share) {
   Resource sum;
   for_requested_labels(app, [&](LabelId label) {
     const Resource limit = label == LabelId{} ? books.last_limit(leaf) : leaf[label].quota.maximum;
-    const Resource of_user =
-        user_limit(books, leaf, *app.user, label) - app.user->under[label.value].used;
+    // Unless users share the leaf, the limit stays a minimum allocation ahead of its use, and
+    // native tasks have no such minimum.
+    const bool unshared = leaf.asking_users <= 1 || leaf.settings->user_limit_percent >= 100;
+    const Resource most = books.settings().native && unshared
+                              ? calc.times(user_cap(books, leaf, label), app.user->weight)
+                              : user_limit(books, leaf, *app.user, label);
+    const Resource of_user = most - app.user->under[label.value].used;
     const Resource room = each_max(each_min(of_user, limit - leaf[label].used), {});
     // YARN-2008: what its queue may have is of no use while others hold it.
     const Resource& whole = books.nodes_with(label);
@@ -121,6 +130,19 @@ Resource CapacityPolicy::headroom(const AppShare& share) {
 
 Explanation CapacityPolicy::explain(const AskShare& ask) {
   return capacity::explain(parts_->books, parts_->activation, ask);
+}
+
+Status CapacityPolicy::check_move(const AppShare& share, QueueId to) const {
+  if (to.value >= rules_->queues().queues().size()) return {};  // it is created for the move
+  const App& app = Books::app(share);
+  for (std::size_t label = 1; label < rules_->labels().size(); ++label) {
+    if (!app.under[label].requested || rules_->settings(to).labels[label].accessible) continue;
+    const std::string path = printable(rules_->queues()[to].path);
+    return Error{fmt::format("the job has asked for nodes labelled {}, which queue {} may not use",
+                             printable(rules_->labels()[label].name), path),
+                 fmt::format("see yarn.scheduler.capacity.{}.accessible-node-labels", path)};
+  }
+  return {};
 }
 
 void CapacityPolicy::adopt(const Rules& rules) {

@@ -26,6 +26,7 @@ class CapacityPolicy final : public Policy {
   [[nodiscard]] std::vector<Victim> victims() override;
   [[nodiscard]] Resource headroom(const AppShare& share) override;
   [[nodiscard]] Explanation explain(const AskShare& ask) override;
+  [[nodiscard]] Status check_move(const AppShare& share, QueueId to) const override;
 
   void adopt(const Rules& rules) override;
   void cluster_changed() override;

@@ -41,6 +41,7 @@ class Selection {
   void take_from(QueueId leaf);
   bool take_for_others(const Holding& holding, Debts& debts);
   [[nodiscard]] const Queue* heir_of(const Holding& holding);
+  [[nodiscard]] bool asks_within(QueueId leaf, LabelId label, const Resource& room) const;
   std::optional<float> clear_node(NodeId node, const std::vector<const Holding*>& containers,
                                   std::vector<Debts>& debts, bool really);
 

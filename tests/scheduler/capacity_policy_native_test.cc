@@ -1,0 +1,346 @@
+// The Capacity policy with native tasks, each a large part of a small machine, and what it tells
+// the owner of a job that waits.
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <map>
+
+#include "core/base/overloaded.h"
+#include "scheduler/apps/scheduler.h"
+#include "scheduler/engine/executor.h"
+#include "scheduler/policy/load.h"
+#include "tests/scheduler/capacity_policy_conf.h"
+
+namespace bobbin::testing::capacity_policy {
+namespace {
+
+using namespace std::chrono_literals;
+
+SharedRules load(const std::string& settings, bool native) {
+  const TempDir dir;
+  write_conf(dir, settings);
+  const Result<SharedRules> rules = load_rules({.folder = dir.path(), .native = native});
+  if (!rules) ADD_FAILURE() << rules.error().text();
+  return *rules;
+}
+
+struct Job {
+  std::string queue;
+  std::int64_t millicores = kMilli;
+  std::uint64_t tasks = 1000;
+  std::string user = "u1";
+  std::uint32_t at_once = 0;
+  std::int64_t memory_mb = 0;
+};
+
+// Its memory is a number that the cores do not divide. A task runs until it is told to end.
+class Machine {
+ public:
+  Machine(std::int64_t cores, const std::string& settings, bool native = true)
+      : size_(Resource::of(native ? 15'013 : 1024 * cores, cores * kMilli)),
+        native_(native),
+        scheduler_(load(settings, native), clock_,
+                   {.timeouts = {.node = 1000h, .container = 1000h},
+                    .make_executor = [] { return std::make_unique<InlineExecutor>(); }}) {
+    scheduler_.post(event::RegisterNode{.capacity = size_});
+    exchange();
+  }
+
+  AppId run(const Job& job) {
+    const AppId app{running_.size() + 1};
+    running_[app];
+    const Applicant applicant{.user = {.name = job.user}, .queue = job.queue};
+    scheduler_.submit(applicant, *scheduler_.place(applicant),
+                      {.app = app, .max_running = job.at_once});
+    scheduler_.post(event::RegisterMaster{app});
+    const Resource size = Resource::of(job.memory_mb, job.millicores);
+    const Demand demand = native_ ? demand_for({size}, size_) : Demand{size, size};
+    scheduler_.post(event::SetAsk{.app = app, .total = job.tasks, .demand = demand});
+    exchange();
+    return app;
+  }
+
+  void end_task(AppId app) {
+    scheduler_.post(event::ContainerExited{running_[app].front()});
+    exchange();
+  }
+
+  void finish(AppId app) {
+    scheduler_.post(event::FinishApp{app});
+    exchange();
+  }
+
+  void pass(std::chrono::seconds time) {
+    for (; time > 0s; --time) {
+      clock_.advance(1s);
+      scheduler_.post(event::Tick{});
+      exchange();
+    }
+  }
+
+  std::size_t running(AppId app) { return running_[app].size(); }
+
+  std::string why(AppId app) {
+    std::string answer;
+    scheduler_.explain(app, [&](std::string text) { answer = std::move(text); });
+    exchange();
+    return answer;
+  }
+
+  Resource headroom(AppId app) {
+    scheduler_.post(event::AskHeadroom{app});
+    exchange();
+    return headroom_;
+  }
+
+  bool slow_to_die = false;
+  int stopped = 0;
+
+ private:
+  void exchange() {
+    const Overloaded listener{
+        [&](const notice::ContainerGranted& granted) {
+          running_[granted.app].push_back(granted.container);
+          scheduler_.post(event::StartContainer{granted.app, granted.container});
+        },
+        [&](const notice::StopContainer& stop) {
+          ++stopped;
+          if (!slow_to_die) scheduler_.post(event::ContainerExited{stop.container});
+        },
+        [&](const notice::ContainerEnded& end) { std::erase(running_[end.app], end.container); },
+        [&](const notice::Headroom& room) { headroom_ = room.amount; },
+        [](const auto& /*other*/) {},
+    };
+    do {
+      scheduler_.exchange([&](const Notice& notice) { std::visit(listener, notice.what); });
+    } while (scheduler_.has_posted());
+  }
+
+  Resource size_;
+  bool native_;
+  Resource headroom_;
+  VirtualClock clock_;
+  Scheduler scheduler_;
+  std::map<AppId, std::deque<ContainerId>> running_;
+};
+
+const std::string kOneToThree = kHalves + "root.a.capacity=1w root.b.capacity=3w ";
+
+// With either calculator, on machines of 2 to 8 cores.
+template <class Check>
+void on_small_machines(const std::string& settings, Check check) {
+  for (const std::string& calculator : {std::string(), kDrf}) {
+    for (std::size_t cores = 2; cores <= 8; ++cores) {
+      SCOPED_TRACE(std::to_string(cores) + " cores " + calculator);
+      Machine machine(static_cast<std::int64_t>(cores), calculator + settings);
+      check(machine, cores);
+    }
+  }
+}
+
+TEST(CapacityNative, one_sweep_fills_the_machine) {
+  on_small_machines(kOneQueue, [](Machine& machine, std::size_t cores) {
+    EXPECT_EQ(machine.running(machine.run({"a"})), cores);
+  });
+}
+
+TEST(CapacityNative, the_am_limit_keeps_no_job_waiting) {
+  on_small_machines(kOneQueue, [](Machine& machine, std::size_t cores) {
+    for (std::size_t job = 0; job < 4 * cores; ++job) {
+      EXPECT_EQ(machine.running(machine.run({.queue = "a", .millicores = 250, .tasks = 1})), 1);
+    }
+  });
+}
+
+TEST(CapacityNative, sweeps_get_cores_in_the_ratio_of_their_queues_weights) {
+  for (const std::int64_t cores : {2, 4, 8}) {
+    Machine machine(cores, kOneToThree);
+    const AppId one = machine.run({"a", cores * kMilli / 8});
+    const AppId three = machine.run({"b", cores * kMilli / 8});
+    for (int i = 0; i < 8; ++i) machine.end_task(one);
+    for (int i = 0; i < 20; ++i) {
+      EXPECT_EQ(machine.running(one), 2);
+      EXPECT_EQ(machine.running(three), 6);
+      machine.end_task(i % 3 == 0 ? one : three);
+    }
+  }
+}
+
+TEST(CapacityNative, a_maximum_is_not_missed_by_the_rounding_of_a_float) {
+  for (const std::string& calculator : {std::string(), kDrf}) {
+    Machine machine(10, kHalves + calculator + "root.a.maximum-capacity=70");
+    EXPECT_EQ(machine.running(machine.run({"a"})), 7);
+  }
+}
+
+TEST(CapacityNative, room_that_a_queue_may_not_use_is_left_to_others) {
+  Machine machine(4, kHalves + "root.a.capacity=60 root.b.capacity=40 root.a.maximum-capacity=60");
+  const AppId too_large = machine.run({"a", 3 * kMilli});
+  const AppId capped = machine.run({"a"});
+  const AppId other = machine.run({"b"});
+  EXPECT_EQ(machine.running(too_large), 0);
+  EXPECT_EQ(machine.running(capped), 2);
+  EXPECT_EQ(machine.running(other), 2);
+}
+
+TEST(CapacityNative, a_task_as_large_as_the_machine_is_not_starved) {
+  // Where only memory counts, those that name a little of it are not seen to fill the machine.
+  for (const std::int64_t memory_mb : {0, 10}) {
+    on_small_machines(kHalves, [&](Machine& machine, std::size_t cores) {
+      const AppId small = machine.run({.queue = "a", .memory_mb = memory_mb});
+      const AppId large = machine.run({.queue = "b",
+                                       .millicores = static_cast<std::int64_t>(cores) * kMilli,
+                                       .tasks = 1,
+                                       .memory_mb = memory_mb});
+      for (std::size_t i = 0; i < cores; ++i) machine.end_task(small);
+      EXPECT_EQ(machine.running(large), 1);
+    });
+  }
+}
+
+TEST(CapacityNative, a_parked_sweep_counts_for_user_limits_once_it_runs) {
+  Machine machine(8, kOneQueue + "root.a.max-parallel-apps=1 root.a.minimum-user-limit-percent=25");
+  const AppId first = machine.run({"a"});
+  const AppId second = machine.run({.queue = "a", .user = "u2"});
+  machine.finish(first);
+  EXPECT_EQ(machine.running(second), 8);
+}
+
+TEST(CapacityNative, preemption_frees_a_core_within_its_timeout_and_then_comes_to_rest) {
+  for (const std::string& shares : {kHalves, kOneToThree}) {
+    on_small_machines(shares + kPreempts, [&](Machine& machine, std::size_t cores) {
+      const AppId greedy = machine.run({"b"});
+      const AppId owed = machine.run({"a"});
+      machine.pass(17s);
+      EXPECT_EQ(machine.running(owed), 0);
+      machine.pass(1s);
+      EXPECT_EQ(machine.running(owed), 1);
+      machine.pass(300s);
+      EXPECT_GE(machine.running(owed), cores / (shares == kHalves ? 2 : 4));
+      EXPECT_EQ(machine.running(owed) + machine.running(greedy), cores);
+      EXPECT_EQ(machine.stopped, machine.running(owed)) << "no task was killed in vain";
+    });
+  }
+}
+
+TEST(CapacityNative, a_task_that_holds_the_whole_machine_yields_to_a_guarantee) {
+  for (const std::uint64_t tasks : {1, 5}) {
+    on_small_machines(kHalves + kPreempts, [&](Machine& machine, std::size_t cores) {
+      machine.run({"a", static_cast<std::int64_t>(cores) * kMilli, tasks});
+      const AppId owed = machine.run({.queue = "b", .tasks = 1});
+      machine.pass(100s);
+      EXPECT_EQ(machine.running(owed), 1);
+      EXPECT_EQ(machine.stopped, 1);
+    });
+  }
+}
+
+TEST(CapacityNative, headroom_goes_beyond_the_guarantee_as_far_as_the_limits_do) {
+  Machine machine(8, kHalves + kDrf + "root.a.maximum-capacity=75");
+  EXPECT_EQ(machine.headroom(machine.run({.queue = "a", .tasks = 4})).millicores() / kMilli, 2);
+}
+
+TEST(CapacityNative, a_victim_that_is_slow_to_die_is_not_made_up_for) {
+  Machine machine(4, kHalves + kPreemptsAtOnce);
+  machine.run({"a"});
+  machine.run({.queue = "b", .tasks = 1});
+  machine.slow_to_die = true;
+  machine.pass(60s);
+  EXPECT_EQ(machine.stopped, 1);
+}
+
+TEST(CapacityNative, nothing_is_preempted_for_tasks_that_could_not_start) {
+  Machine machine(8, kHalves + kPreemptsAtOnce + "root.b.maximum-capacity=50");
+  machine.run({"a"});
+  machine.run({"b", 6 * kMilli});
+  const AppId one_at_a_time = machine.run({.queue = "b", .at_once = 1});
+  machine.pass(60s);
+  EXPECT_EQ(machine.running(one_at_a_time), 1);
+  EXPECT_EQ(machine.stopped, 1);
+}
+
+TEST(CapacityWhy, names_the_figures_and_the_setting_that_decides) {
+  struct Case {
+    std::string settings;
+    std::vector<Job> jobs;  // the last one is asked about
+    std::string answer;
+  };
+  const auto yarn = [](std::string queue, std::int64_t gb, std::uint64_t tasks = 99,
+                       std::string user = "u1") {
+    return Job{std::move(queue), kMilli, tasks, std::move(user), 0, gb * 1024};
+  };
+  const std::string key = "yarn.scheduler.capacity.";
+  const std::string no_room = "running tasks hold the cores or memory that it needs; ";
+  const std::string owed =
+      no_room + "queue root.b holds 0G and is guaranteed 5G (" + key + "root.b.capacity), and ";
+  const std::vector<Case> cases{
+      {kHalves + "root.max-parallel-apps=1",
+       {yarn("a", 1, 1), yarn("b", 1)},
+       "queue root may run 1 job at once, and runs 1 (" + key + "root.max-parallel-apps)"},
+      {kHalves + "user.u1.max-parallel-apps=1",
+       {yarn("a", 1, 1), yarn("b", 1)},
+       "user u1 may run only 1 job at once (" + key + "user.u1.max-parallel-apps)"},
+      {kOneQueue,
+       {yarn("a", 1, 1), yarn("a", 1)},
+       "its AM counts for 1G, and the AMs in queue root.a have 1G of the 1G that they may (" + key +
+           "root.a.maximum-am-resource-percent)"},
+      {kHalves + "maximum-am-resource-percent=0.2",
+       {yarn("a", 1, 1), yarn("a", 1)},
+       "its AM counts for 1G, and user u1's AMs in queue root.a have 1G of the 1G that they may (" +
+           key + "root.a.maximum-am-resource-percent, scaled by the queue's user limits)"},
+      {kHalves + "root.a.maximum-capacity=50",
+       {yarn("a", 6)},
+       "a task counts for 6G, but queue root.a may never hold more than 5G (" + key +
+           "root.a.maximum-capacity)"},
+      {kHalves + kDrf + "root.a.maximum-capacity=50",
+       {yarn("a", 2)},
+       "queue root.a holds 4G and 2 cores of at most 5G and 5 cores, and a task counts for 2G and "
+       "1 core (" +
+           key + "root.a.maximum-capacity)"},
+      {kHalves + "root.a.user-limit-factor=1",
+       {yarn("a", 1)},
+       "user u1 holds 6G in queue root.a, above a limit of 5G, which is 1 times the queue's "
+       "guarantee (" +
+           key + "root.a.user-limit-factor)"},
+      {kOneQueue + "root.a.user-settings.u1.weight=0.5",
+       {yarn("a", 1)},
+       "user u1 holds 6G in queue root.a, above a limit of 5G for a user of weight 0.5 (" + key +
+           "root.a.user-settings.u1.weight)"},
+      {kOneQueue + kAnyAms + "root.a.minimum-user-limit-percent=50",
+       {yarn("a", 8, 2, "u2"), yarn("a", 1, 99, "u2"), yarn("a", 4), yarn("a", 1, 1, "u2")},
+       "user u2 holds 8G in queue root.a, above a limit of 5G while 2 users ask for more (" + key +
+           "root.a.minimum-user-limit-percent)"},
+      {kOneQueue + kAnyAms,
+       {yarn("a", 4), yarn("a", 1)},
+       "job 1 is ahead of it in queue root.a, and waits for more room than is left (" + key +
+           "root.a.ordering-policy)"},
+      {kHalves + kAnyAms,
+       {yarn("a", 8, 1), yarn("b", 4), yarn("a", 1)},
+       "what is free is kept for a larger task of queue root.b, which comes first with 0G of its "
+       "guaranteed 5G (" +
+           key + "root.b.capacity)"},
+      {kHalves,
+       {yarn("a", 1), yarn("b", 1)},
+       owed + "preemption is off (yarn.resourcemanager.scheduler.monitor.enable)"},
+      {kHalves + kPreempts,
+       {yarn("a", 1), yarn("b", 1)},
+       owed + "preemption may take room for it 15s after a warning "
+              "(yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill)"},
+  };
+  for (const Case& each : cases) {
+    Machine machine(10, each.settings, /*native=*/false);
+    AppId last;
+    for (const Job& job : each.jobs) last = machine.run(job);
+    EXPECT_EQ(machine.why(last), each.answer);
+  }
+}
+
+TEST(CapacityWhy, tells_a_native_task_what_part_of_the_machine_it_counts_for) {
+  Machine machine(2, kOneToThree + "root.a.maximum-capacity=25");
+  EXPECT_EQ(machine.why(machine.run({"a"})),
+            "a task counts for 7.3G (50% of the machine), but queue root.a may never hold more "
+            "than 3.7G (25% of the machine) (yarn.scheduler.capacity.root.a.maximum-capacity)");
+}
+
+}  // namespace
+}  // namespace bobbin::testing::capacity_policy
