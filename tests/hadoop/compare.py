@@ -52,7 +52,7 @@ def report_failures(failures: list[Trial], bobbin: Path) -> None:
 
 def shortcomings(policy: str, trials: list[Trial], excused: Counter[str]) -> list[str]:
     """Whether the cases were as hard as they are meant to be, going by Hadoop's own rows."""
-    played = [trial for trial in trials if trial.rule in ("equal", "replay")]
+    played = [trial for trial in trials if trial.case.script]
     agreed = [trial for trial in played if not trial.differences and not trial.hadoop.failed]
     contended = sum(trial.contended() for trial in agreed)
     preempting = sum(trial.preempts() for trial in agreed)
@@ -73,7 +73,7 @@ def shortcomings(policy: str, trials: list[Trial], excused: Counter[str]) -> lis
 
 def unnoticed_settings(court: Court, trials: list[Trial]) -> list[str]:
     """Rule 3: the settings that bobbin could ignore without failing any case that it now passes."""
-    passed = [each for each in trials if not each.differences and each.rule in ("equal", "replay")]
+    passed = [each for each in trials if not each.differences and each.case.script]
     passed.sort(key=lambda trial: trial.rule == "replay")  # a new replay needs Hadoop again
     unnoticed = []
     settings = sorted({setting for trial in trials for setting in trial.case.settings()})

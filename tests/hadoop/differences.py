@@ -30,7 +30,7 @@ def texts(example: dict[str, Any]) -> dict[str, str]:
         if "capacity" in example:
             text = properties(CAPACITY, f"{example['capacity']};{more}")
             files[f"{folder}/capacity-scheduler.xml"] = text
-        else:
+        elif "fair" in example:
             text = f"<allocations>{more or example['fair']}</allocations>"
             files[f"{folder}/fair-scheduler.xml"] = text
     return files

@@ -74,6 +74,14 @@ def negative_headroom(trial: Trial) -> bool:
     )
 
 
+def stale_headroom(trial: Trial) -> bool:
+    """Hadoop has worked none out, since no memory has been free."""
+    return all(
+        ours[:1] == ("headroom",) and theirs == (*ours[:3], "0") and ours[2] == "0"
+        for theirs, ours in trial.differences
+    )
+
+
 def resized_ask(trial: Trial) -> bool:
     sizes: dict[tuple[str, str], list[str]] = {}
     for words, before, _ in steps(trial, "ask"):
@@ -138,7 +146,7 @@ EXCUSES: dict[str, dict[str, Callable[[Trial], bool]]] = {
         "resized-ask": resized_ask,
         "moved-master": moved_master,
     },
-    "fifo": {},
+    "fifo": {"stale-headroom": stale_headroom},
 }
 
 

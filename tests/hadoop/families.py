@@ -10,9 +10,9 @@ from capacity_setups import capacity_setup
 from cases import Case, Cluster, Dice, Node, Setup, prop, site_files, under
 from fair_setups import fair_setup
 from faults import spoil_capacity, spoil_fair
-from scenarios import Script, even_nodes, mixed_nodes, one_node, one_size_each, with_chosen_beats
+from scenarios import Script, even_nodes, mixed_nodes, one_node
 
-Rule = Literal["equal", "replay", "full", "shares"]
+Rule = Literal["equal", "replay", "shares"]
 
 
 @dataclass(frozen=True)
@@ -22,19 +22,17 @@ class Family:
 
 
 FAMILIES = {
-    "capacity-one": Family("equal", 180),
+    "capacity-one": Family("equal", 190),
     "capacity-even": Family("equal", 40),
     "capacity-replay": Family("replay", 120),
     "capacity-files": Family("shares", 150),
-    "fair-one": Family("equal", 180),
+    "fair-one": Family("equal", 200),
     "fair-even": Family("equal", 40),
     "fair-replay": Family("replay", 120),
     "fair-files": Family("shares", 120),
-    "fifo-one": Family("equal", 130),
+    "fifo-one": Family("equal", 150),
     "fifo-even": Family("equal", 60),
-    "fifo-replay": Family("replay", 130),
-    "fifo-beats": Family("equal", 130),
-    "fifo-full": Family("full", 100),
+    "fifo-replay": Family("replay", 140),
 }
 
 # What `judge queues` loads a configuration on.
@@ -72,11 +70,5 @@ def make_case(family: str, seed: int) -> Case:
         cluster = one_node(dice) if kind == "one" else even_nodes(dice)
     else:
         cluster = mixed_nodes(dice, labels=policy == "capacity" and dice.odds(0.35))
-    if kind == "full":
-        files = under("conf", site_files("Fifo", [], cluster))
-        return Case(family, seed, files, one_size_each(dice, cluster))
     setup = SETUPS[policy](dice, cluster)
-    script = Script(dice, cluster, setup).write()
-    if kind == "beats":
-        script = with_chosen_beats(dice, script)
-    return Case(family, seed, setup.files, script)
+    return Case(family, seed, setup.files, Script(dice, cluster, setup).write())

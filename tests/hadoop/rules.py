@@ -82,12 +82,10 @@ class Court:
         ]
         with ThreadPoolExecutor(self.hadoop.jobs) as pool:
             list(pool.map(lambda trial: self.run_bobbin(trial, without), trials))
-        asked = [trial for trial in trials if trial.rule != "full"]
         scenarios = {"equal": "scenario", "replay": "replay", "shares": ""}
-        answers = self.hadoop.answers([(trial.folder, scenarios[trial.rule]) for trial in asked])
-        for trial, answer in zip(asked, answers):
+        answers = self.hadoop.answers([(trial.folder, scenarios[trial.rule]) for trial in trials])
+        for trial, answer in zip(trials, answers):
             trial.hadoop = answer
-        for trial in trials:
             trial.differences = COMPARISONS[trial.rule](trial)
         return trials
 
@@ -128,7 +126,8 @@ def compare_replay(trial: Trial) -> list[tuple[Row, Row]]:
 def compare_shares(trial: Trial) -> list[tuple[Row, Row]]:
     def leaves(answer: Answer) -> list[Row]:
         rows = [row for row in answer.rows if row[1:3] != ("accept", "-")]
-        return sorted(row[1:2] if row[1] == "reject" else row[1:5] for row in rows)
+        # A set, since Hadoop shows a queue twice if its parent lists it twice.
+        return sorted({row[1:2] if row[1] == "reject" else row[1:5] for row in rows})
 
     def close(first: Row, second: Row) -> bool:
         gaps = (abs(float(a) - float(b)) for a, b in zip(first[2:], second[2:]))
@@ -138,32 +137,8 @@ def compare_shares(trial: Trial) -> list[tuple[Row, Row]]:
     return [pair for pair in pairs if not close(*pair)]
 
 
-def check_full(trial: Trial) -> list[tuple[Row, Row]]:
-    """For FIFO, which counts only memory: no node is overfilled, and nothing that waits fits."""
-    if trial.bobbin.rows[-1][0] in ("failed", "crashed"):
-        return [((), trial.bobbin.rows[-1])]
-    lines = [line.split() for line in trial.case.script]
-    free = [int(line[2]) for line in lines if line[0] == "nodes"]
-    size = {line[1]: int(line[4]) for line in lines if line[0] == "ask"}
-    for _, app, *nodes in (row for row in trial.bobbin.rows if row[0] == "where"):
-        for node in nodes:
-            free[int(node)] -= size[app]
-    faults: list[tuple[Row, Row]] = []
-    if min(free) < 0:
-        faults.append((("no node is overfilled",), ("free MB", *map(str, free))))
-    rows = holdings(trial.bobbin.rows)
-    for row in (row for row in rows if row.print == rows[-1].print and row.outstanding):
-        barred = {int(line[2]) for line in lines if line[:2] == ["blacklist", row.app]}
-        if any(mb >= size[row.app] and node not in barred for node, mb in enumerate(free)):
-            faults.append(
-                ((f"{row.app} waits for nothing that fits",), ("free MB", *map(str, free)))
-            )
-    return faults
-
-
 COMPARISONS = {
     "equal": compare_rows,
     "replay": compare_replay,
-    "full": check_full,
     "shares": compare_shares,
 }

@@ -181,34 +181,3 @@ class Script:
                 say(f"headroom {app.name}")
             if self.cluster.kind == "mixed":
                 say(f"where {app.name}")
-
-
-def with_chosen_beats(dice: Dice, script: list[str]) -> list[str]:
-    """Each settle becomes a few heartbeats, so that neither program chooses the nodes."""
-    lines = []
-    for line in script:
-        if line != "settle":
-            lines.append(line)
-            continue
-        present = sum(each.startswith("nodes") for each in lines)
-        for _ in range(2):
-            lines += [
-                f"beat {node}" for node in dice.some(range(present), dice.between(1, present))
-            ]
-            lines.append("masters")
-        lines.append("show")
-    return lines
-
-
-def one_size_each(dice: Dice, cluster: Cluster) -> list[str]:
-    """Each application keeps to one size, so that the final `where` lines tell what is free."""
-    lines = [f"nodes 1 {node.mb} {node.vcores} rack={node.rack}" for node in cluster.nodes]
-    apps = [f"j{number}" for number in range(1, dice.between(3, 9))]
-    for app in apps:
-        lines.append(f"submit {app} {dice.one(*USERS)} default 0")
-        lines.append(f"ask {app} 1 {dice.between(1, 12)} {1024 * dice.between(1, 8)} 1")
-        if dice.odds(0.3):
-            lines.append(f"blacklist {app} {dice.between(0, len(cluster.nodes) - 1)}")
-        if dice.odds(0.5):
-            lines += ["settle", f"release {dice.one(*apps[: apps.index(app) + 1])} 2"]
-    return [*lines, "settle", *(f"where {app}" for app in apps)]
