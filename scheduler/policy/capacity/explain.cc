@@ -222,7 +222,8 @@ Explainer::Text Explainer::for_locality() const {
     return fmt::format("it has passed up {} offers of nodes in wait for a nearer one ({}.{})",
                        ask_.patience.missed, kPrefix, "node-locality-delay");
   }
-  if (delay <= 0 || ask_.demand().may_span || std::ranges::none_of(ask_.racks, &Wish::relax)) {
+  if (delay <= 0 || books_.settings().native || ask_.demand().may_span ||
+      std::ranges::none_of(ask_.racks, &Wish::relax)) {
     return std::nullopt;
   }
   return fmt::format(

@@ -94,7 +94,8 @@ std::optional<Locality> Walk::locality(const AskShare& ask, const Wishes& wishes
   if (wishes.rack) {
     if (!wishes.rack_will_do) return std::nullopt;
     // An ask that is confined to racks counts no misses, so in YARN it waits for ever.
-    const bool native_and_confined = ask.demand().may_span && !wishes.anywhere_will_do;
+    const bool native_and_confined =
+        (settings.native || ask.demand().may_span) && !wishes.anywhere_will_do;
     if (waited(settings.node_locality_delay) || native_and_confined) return Locality::kRack;
   }
   if (!wishes.anywhere_will_do) return std::nullopt;
