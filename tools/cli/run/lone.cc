@@ -66,10 +66,14 @@ class Lone {
   }
 
  private:
+  // Between two tries the keys are ours again, so that Ctrl-C ends a wait for room.
   void follow_start() {
-    if (!started_ && job_.batch().counts().running > 0) {
-      started_ = true;
-      if (relay_) relay_->start();
+    const bool running = job_.batch().counts().running > 0;
+    if (std::exchange(started_, running) == running || !relay_) return;
+    if (running) {
+      relay_->start();
+    } else {
+      relay_->finish();
     }
   }
 
