@@ -207,6 +207,16 @@ TEST(FairNativePreemption, takes_no_more_than_a_job_could_run) {
   EXPECT_EQ(machine.preempted(), 2);
 }
 
+TEST(FairNativePreemption, leaves_alone_the_nodes_that_the_job_refuses) {
+  Machine machine(preempting("fair"), kPreempts, 2, 1);
+  machine.sweep("a");
+  const AppId second = machine.sweep("b");
+  machine.post(event::SetBlacklist{second, machine.grants[1].node});
+  machine.advance(kPreemptionTakes);
+  EXPECT_EQ(machine.tasks(second), 1);
+  EXPECT_EQ(machine.ended.begin()->first, machine.grants[0].container);
+}
+
 TEST(FairNativePreemption, victims_that_are_slow_to_die_cause_no_more_to_be_chosen) {
   Machine machine("<defaultFairSharePreemptionTimeout>2</defaultFairSharePreemptionTimeout>",
                   kPreempts, 1, 8);

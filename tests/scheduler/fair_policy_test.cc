@@ -218,8 +218,8 @@ std::vector<Story> preemption() {
        "nodes 1 4096 4; submit a u1 a 0 1024 1; ask a 1 9 1024 1; settle;" + job("b", "b") +
            "tick 5; show",
        "a=4 | a=2-2 b=2"},
-      {"nothing_is_preempted_on_a_blacklisted_node", whole, kOn,
-       full + job("b", "b") + "blacklist b 0; tick 9; show", "a=8 | a=8 b=0"},
+      {"as_in_hadoop_a_blacklist_is_no_bar", whole, kOn,
+       full + job("b", "b") + "blacklist b 0; tick 9; show", "a=8 | a=4-4 b=4"},
   };
 }
 

@@ -57,7 +57,7 @@ void Heartbeat::keep_promises() {
   keeping_ = true;
   for (const Promise& promise : preemption_.promises_on(offer_.id())) {
     App& app = *promise.app;
-    if (offer_.blacklisted(*app.share)) continue;
+    if (shuns(app)) continue;
     Resource left = promise.amount;
     while (left != Resource{} && !app.share->halted() && visit(app) == Outcome::kGranted) {
       left = lacking(left, last_grant_, options_.native);
@@ -80,13 +80,16 @@ void Heartbeat::run() {
   }
 }
 
+// Hadoop grants a promised or a reserved node even to an application that has blacklisted it.
+bool Heartbeat::shuns(const App& app) { return options_.native && offer_.blacklisted(*app.share); }
+
 // Returns whether the reservation was still of use (YARN-3655); if not, the node is open again.
 bool Heartbeat::serve_reservation() {
   const Holding& reservation = *offer_.node().reservation;
   const AskShare& ask = *reservation.ask;
   App& app = app_of(ask.app());
   const Wishes wishes = offer_.wishes(ask);
-  if (ask.outstanding() == 0 || offer_.blacklisted(*app.share) || !may_have(app, ask, wishes) ||
+  if (ask.outstanding() == 0 || shuns(app) || !may_have(app, ask, wishes) ||
       exceeds_master_share(app, ask)) {
     offer_.unreserve(reservation);
     return false;

@@ -19,6 +19,7 @@ class Heartbeat {
   enum class Outcome : std::uint8_t { kNothing, kGranted, kReserved };
 
   void keep_promises();
+  bool shuns(const App& app);
   bool serve_reservation();
   Outcome visit(const Queue& queue);
   Outcome visit(App& app);

@@ -5,7 +5,6 @@
 namespace bobbin::fair {
 namespace {
 
-// Hadoop also clears nodes that the ask would refuse.
 bool will_do(const AskShare& ask, NodeId id, const NodeBooks& node) {
   if (!node.in_service || std::ranges::binary_search(ask.app().blacklist, id)) return false;
   const auto rack = std::ranges::find(ask.racks, node.rack, &Wish::place);
@@ -74,7 +73,7 @@ bool VictimSearch::take(const Holding& container, Losses& losses) {
 Containers VictimSearch::on_one_node(const AskShare& ask) {
   Choice best{.masters = SIZE_MAX};
   for (NodeId id; id.value < nodes_.size() && best.masters > 0; ++id.value) {
-    if (!will_do(ask, id, books_.ledger().nodes()[id.value])) continue;
+    if (!books_.ledger().nodes()[id.value].in_service) continue;
     if (auto choice = on(id, ask.demand().reserved, best.masters)) best = std::move(*choice);
   }
   return best.victims;

@@ -24,7 +24,8 @@ class VictimSearch {
   void promise(std::optional<NodeId> node, const Resource& amount);
   void doom(const Holding& container);
 
-  // As in Hadoop: from the first of the nodes on which the fewest AMs must go.
+  // As in Hadoop: from the first of the nodes on which the fewest AMs must go, even one that the
+  // ask would refuse.
   Containers on_one_node(const AskShare& ask);
   // For a task that may span nodes: the newest containers anywhere. With `idle_is_useless`, what is
   // free now does not count.
