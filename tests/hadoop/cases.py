@@ -85,6 +85,10 @@ class Node:
     named: int = 0  # of each named resource
 
 
+# What `judge queues` loads a configuration on.
+SHARES_NODE = Node(102400, 100)
+
+
 @dataclass
 class Cluster:
     """`one` is a single node; on `even` nodes all containers have one size, which divides them."""

@@ -21,7 +21,7 @@ def properties(prefix: str, text: str) -> str:
 
 def texts(example: dict[str, Any]) -> dict[str, str]:
     """`capacity` and `fair` go into conf/, and with `then`'s text added, into next/."""
-    files = {"scenario": example["scenario"].replace("; ", "\n") + "\n"}
+    files = {"scenario": example.get("scenario", "").replace("; ", "\n") + "\n"}
     for folder, more in (("conf", ""), ("next", example.get("then", ""))):
         files[f"{folder}/yarn-site.xml"] = properties("yarn.", example.get("site", ""))
         if "resources" in example:
@@ -45,10 +45,14 @@ def check_differences(court: Court) -> bool:
     manual = MANUAL.read_text(encoding="utf-8")
     for name, example in examples.items():
         write(court.scratch / name, texts(example))
-    answers = court.hadoop.answers([(court.scratch / name, "scenario") for name in examples])
+    questions = [
+        (court.scratch / name, "scenario" if "scenario" in example else "")
+        for name, example in examples.items()
+    ]
     failed = 0
-    for (name, example), theirs in zip(examples.items(), answers):
-        ours = court.bobbin.play(court.scratch / name)
+    for (folder, scenario), theirs in zip(questions, court.hadoop.answers(questions)):
+        name, example = folder.name, examples[folder.name]
+        ours = court.bobbin.play(folder) if scenario else court.bobbin.shares(folder)
         found = {"hadoop": only_in(theirs, ours), "bobbin": only_in(ours, theirs)}
         faults = [f"{who} = {rows}" for who, rows in found.items() if rows != example[who]]
         if theirs.rows == ours.rows:
@@ -57,8 +61,8 @@ def check_differences(court: Court) -> bool:
             faults.append(f"{MANUAL.name} does not list it")
         if faults:
             failed += 1
-            print(f"FAILED {name}, in {court.scratch / name}", *faults, sep="\n  ")
+            print(f"FAILED {name}, in {folder}", *faults, sep="\n  ")
         else:
-            shutil.rmtree(court.scratch / name)
+            shutil.rmtree(folder)
     print(f"differences: {len(examples)} examples, {failed} failed")
     return not failed

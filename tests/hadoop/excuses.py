@@ -104,6 +104,10 @@ def childless_parent(trial: Trial) -> bool:
     return trial.differences[0][0] == ("failed",) and '"leafQueue" is null' in trial.hadoop.text
 
 
+def spent_rack(trial: Trial) -> bool:
+    return trial.differences[0][0] == ("failed",) and '"request" is null' in trial.hadoop.text
+
+
 def move_to_own_queue(trial: Trial) -> bool:
     return any(
         row and row.containers and words[2] in (row.queue, row.queue.rpartition(".")[2])
@@ -131,6 +135,13 @@ def queue_for_a_rejected_job(trial: Trial) -> bool:
     )
 
 
+def maximum_without_a_share(trial: Trial) -> bool:
+    return mentions(trial, "legacy-queue-mode") and all(
+        theirs[:3] == ours[:3] and ours[2:] == ("0.0000", "0.0000")
+        for theirs, ours in trial.differences
+    )
+
+
 EXCUSES: dict[str, dict[str, Callable[[Trial], bool]]] = {
     "capacity": {
         "negative-headroom": negative_headroom,
@@ -146,11 +157,13 @@ EXCUSES: dict[str, dict[str, Callable[[Trial], bool]]] = {
         "resized-ask": resized_ask,
         "moved-master": moved_master,
     },
-    "fifo": {"stale-headroom": stale_headroom},
+    "fifo": {"stale-headroom": stale_headroom, "spent-rack": spent_rack},
 }
 
 
 def excuse_for(trial: Trial) -> str | None:
-    if trial.rule == "shares" or trial.bobbin.failed:
+    if trial.rule == "shares":
+        return "maximum-without-a-share" if maximum_without_a_share(trial) else None
+    if trial.bobbin.failed:
         return None
     return next((name for name, holds in EXCUSES[trial.case.policy].items() if holds(trial)), None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from capacity_setups import capacity_setup
-from cases import Case, Cluster, Dice, Node, Setup, prop, site_files, under
+from cases import SHARES_NODE, Case, Cluster, Dice, Setup, prop, site_files, under
 from fair_setups import fair_setup
 from faults import spoil_capacity, spoil_fair
 from scenarios import Script, even_nodes, mixed_nodes, one_node
@@ -34,9 +34,6 @@ FAMILIES = {
     "fifo-even": Family("equal", 60),
     "fifo-replay": Family("replay", 140),
 }
-
-# What `judge queues` loads a configuration on.
-SHARES_NODE = Node(102400, 100)
 
 
 def fifo_setup(dice: Dice, cluster: Cluster) -> Setup:

@@ -13,6 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from cases import SHARES_NODE
+
 HERE = Path(__file__).resolve().parent
 JUDGE = HERE / "judge"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bobbin" / "hadoop"
@@ -35,7 +37,12 @@ class Answer:
     @staticmethod
     def of(text: str, remarks: str = "") -> Answer:
         rows = [tuple(line.split("\t")) for line in text.splitlines()]
-        before_cause = {"rejected": 2, "refused": 2, "failed": 1}  # each has its own words for it
+        before_cause = {
+            "rejected": 2,
+            "refused": 2,
+            "failed": 1,
+            "conf": 5,
+        }  # each has its own words for it
         return Answer([row[: before_cause.get(row[0])] for row in rows], text + remarks)
 
     @property
@@ -137,8 +144,9 @@ class Bobbin:
         status, rows, remarks = self.run(folder, "sim", "--script", scenario, *options)
         return Answer.of(rows + ending(status, remarks, "failed"), remarks)
 
-    def shares(self, folder: Path, cluster: str) -> Answer:
+    def shares(self, folder: Path) -> Answer:
         """In the rows of `judge queues`."""
+        cluster = f"{SHARES_NODE.mb}M,{SHARES_NODE.vcores}"
         status, text, remarks = self.run(folder, "queues", "--cluster", cluster, "--json")
         if status != 0:
             return Answer.of(ending(status, remarks, "conf\treject\t-"), remarks)

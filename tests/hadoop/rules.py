@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cases import Case, write
-from families import FAMILIES, SHARES_NODE
+from families import FAMILIES
 from programs import Answer, Bobbin, Hadoop, Row
 
 # `judge queues` prints what Hadoop has worked out in 32-bit floats.
@@ -93,7 +93,7 @@ class Court:
         folder = trial.folder
         write(folder, trial.case.texts(without))
         if trial.rule == "shares":
-            trial.bobbin = self.bobbin.shares(folder, f"{SHARES_NODE.mb}M,{SHARES_NODE.vcores}")
+            trial.bobbin = self.bobbin.shares(folder)
         elif trial.rule == "replay":
             write(folder, {"replay": ""})
             trial.bobbin = self.bobbin.play(folder, replay="replay")

@@ -57,7 +57,7 @@ class Script:
         self.queues = dice.some(setup.queues, dice.one(2, 3, 4, 20))
         self.local = cluster.kind == "mixed" and dice.odds(0.5)
         self.moves = dice.odds(0.2)
-        self.headroom = dice.odds(0.15)
+        self.headroom = dice.odds(0.12)
 
     def write(self) -> list[str]:
         dice, say = self.dice, self.lines.append
