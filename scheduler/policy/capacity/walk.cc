@@ -14,6 +14,10 @@ constexpr std::size_t kBlockedLeavesVisited = 32;
 // for ever if it has none, but only a wait for locality can make a later proposal differ.
 constexpr int kMaxRefusals = 100;
 
+// A refused proposal starts its ask's wait for locality anew, so Hadoop may wait, be refused and
+// wait again for ever. After this many rounds the count is left alone, and the scheduler can rest.
+constexpr int kMaxVainWaits = 64;
+
 constexpr auto kAll = Offer::Among::kAll;
 
 QueueId queue_id(const Share& share) { return {static_cast<std::uint32_t>(share.id)}; }
@@ -64,6 +68,9 @@ void Walk::fill_node() {
       // On a node that it does not fit, the ask might be passed over for one that is accepted.
       offer_->depends_on_node();
       books_.stuck = {proposal_.ask->app().id};
+      const Patience before = proposal_.ask->patience;
+      if (vain_waits_ < kMaxVainWaits) start_waiting_anew();
+      if (proposal_.ask->patience != before) ++vain_waits_;
       if (++refused == kMaxRefusals) return;
     }
     ++assigned;

@@ -64,6 +64,7 @@ class Walk {
   [[nodiscard]] bool propose_span(const AskShare& ask, Locality locality);
   [[nodiscard]] bool acceptable() const;
   void commit();
+  void start_waiting_anew();
   void retry_reservation(const Holding& reservation);
   void set_missed(const AskShare& ask, std::uint32_t missed);
   void set_missed_unlabelled(const AskShare& ask, std::uint32_t missed);
@@ -84,6 +85,7 @@ class Walk {
   Resource limited_size_;  // of the last ask that was kLimited
   const Queue* withholder_ = nullptr;
   std::size_t blocked_leaves_ = 0;
+  int vain_waits_ = 0;  // that a refusal has ended since the last grant or reservation
 
   // Scratch space, kept so that an offer allocates nothing.
   std::vector<std::pair<SortKey, const Share*>> siblings_;

@@ -160,17 +160,22 @@ bool Walk::acceptable() const {
   return calc_.fits(books_.queue({})[label_].used + more, books_.nodes_with(label_));
 }
 
-void Walk::commit() {
-  changed_ = true;
-  if (proposal_.kind == Proposal::Kind::kRoomSetAside) return;
-  const AskShare& ask = *proposal_.ask;
+void Walk::start_waiting_anew() {
   const Locality locality = proposal_.locality;
   if (locality == Locality::kNode ||
       (locality == Locality::kRack && books_.settings().rack_locality_full_reset)) {
-    set_missed(ask, 0);
+    set_missed(*proposal_.ask, 0);
   }
-  if (label_ == LabelId{}) set_missed_unlabelled(ask, 0);
+  if (label_ == LabelId{}) set_missed_unlabelled(*proposal_.ask, 0);
+}
 
+void Walk::commit() {
+  changed_ = true;
+  vain_waits_ = 0;
+  if (proposal_.kind == Proposal::Kind::kRoomSetAside) return;
+  start_waiting_anew();
+  const AskShare& ask = *proposal_.ask;
+  const Locality locality = proposal_.locality;
   if (proposal_.kind == Proposal::Kind::kReserve) {
     offer_->reserve(ask, locality);
     return;
