@@ -281,4 +281,8 @@ def capacity_setup(dice: Dice, cluster: Cluster) -> Setup:
     setup.preempts = "preemption" in writer.uses
     setup.priorities = "priorities" in writer.uses
     setup.masters = dice.one(0, 0, 0.5, 1)
+    # These two keep clear of `pending-but-scheduled`, and mostly of `move-to-own-queue`.
+    if {"application order", "size-based weight"} <= writer.uses:
+        setup.masters = 1
+    setup.moves_back = False
     return setup

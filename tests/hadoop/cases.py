@@ -122,6 +122,7 @@ class Setup:
     preempts: bool = False
     priorities: bool = False
     masters: float = 0.3  # the chance that an application's AM needs a container
+    moves_back: bool = True  # to a queue that the application is or was in
 
 
 @dataclass

@@ -40,6 +40,7 @@ class App:
     name: str
     queue: str
     asks: dict[int, str] = field(default_factory=dict)  # by priority, what follows the count
+    moves: list[str] = field(default_factory=list)
 
 
 class Script:
@@ -153,7 +154,11 @@ class Script:
         app = dice.one(*self.apps)
         priority = dice.one(*app.asks)
         if self.moves and dice.odds(0.4):
-            say(f"move {app.name} {dice.one(*self.setup.queues)}")
+            queue = dice.one(*self.setup.queues)
+            been = {each.rpartition(".")[2] for each in (app.queue, *app.moves)}
+            if self.setup.moves_back or queue.rpartition(".")[2] not in been:
+                say(f"move {app.name} {queue}")
+                app.moves.append(queue)
         elif dice.odds(0.25 if self.setup.priorities else 0.01):
             say(f"priority {app.name} {dice.between(0, 5)}")
         elif self.local and dice.odds(0.2):
