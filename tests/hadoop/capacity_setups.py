@@ -143,17 +143,19 @@ class Writer:
     def template(self, parent: Queue, mb: int, vcores: int) -> None:
         if self.mode in ("w", "mixed"):
             creation = f"{parent.path}.auto-queue-creation-v2"
-            self.set(f"{creation}.enabled", "true", "created queues")
+            self.set(f"{creation}.enabled", "true")
             if self.dice.odds(0.3):
                 self.set(f"{creation}.max-queues", self.dice.one(2, 3))
             template = f"{creation}.{self.dice.one('template', 'leaf-template')}"
             self.set(f"{template}.capacity", self.dice.one("1w", "2w"))
         else:
-            self.set(f"{parent.path}.auto-create-child-queue.enabled", "true", "created queues")
+            self.set(f"{parent.path}.auto-create-child-queue.enabled", "true")
             template = f"{parent.path}.leaf-queue-template"
             parts = self.dice.one(2, 4, 4, 5)
             size = f"[memory={mb // parts},vcores={max(1, vcores // parts)}]"
-            self.set(f"{template}.capacity", size if self.mode == "[]" else 100 // parts)
+            # Ignoring the switch only makes the mapping fail to load, so the template stands in.
+            share, least = (size, "[memory=1,vcores=1]") if self.mode == "[]" else (100 // parts, 1)
+            self.set(f"{template}.capacity", share, "created queues", least)
         self.leaf(template)
 
     def label_shares(self, queue: Queue) -> None:
