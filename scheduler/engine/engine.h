@@ -93,6 +93,7 @@ class Engine final : public Ledger {
   [[nodiscard]] const Holding* holding(ContainerId id) const override;
   void hold_back(const AppShare& app, bool held_back) override;
   void reorder() override;
+  void offer_again(NodeId node) override { offers_.offer_again(node); }
 
  private:
   friend class Offers;

@@ -30,6 +30,11 @@ void Offers::revisit(const Ask& ask) {
   for (const Holding* reservation : ask.reservations) to_revisit_.push_back(reservation->node);
 }
 
+void Offers::offer_again(NodeId node) {
+  stir();
+  asked_for_.push_back(node);
+}
+
 void Offers::pulse() {
   counts_from_.clear();
   stirred_ = true;
@@ -40,6 +45,11 @@ void Offers::pulse() {
 }
 
 bool Offers::make_a_fruitful_one() {
+  while (!asked_for_.empty()) {
+    const NodeId node = asked_for_.back();
+    asked_for_.pop_back();
+    if (engine_.nodes()[node.value].in_service && offer(node, false)) return true;
+  }
   while (!to_revisit_.empty()) {
     const NodeId node = to_revisit_.back();
     to_revisit_.pop_back();

@@ -28,6 +28,7 @@ class Offers final : public Offer {
   // The same for a node, or for an ask, whose reservations may now be met or useless.
   void revisit(NodeId node);
   void revisit(const Ask& ask);
+  void offer_again(NodeId node);
 
   void set_heartbeat(Duration interval) { heartbeat_ = interval; }
   // Lets every node count as missed again.
@@ -46,6 +47,7 @@ class Offers final : public Offer {
   bool could_fit(const AskShare& ask) override;
   bool fits(const AskShare& ask) override;
   void depends_on_node() override { hope_ = kAllSizes; }
+  void changed_books() override { fruitful_ = true; }
   void grant(const AskShare& ask, Locality locality) override;
   bool reserve(const AskShare& ask, Locality locality) override;
   void unreserve(const Holding& reservation) override;
@@ -71,6 +73,7 @@ class Offers final : public Offer {
   bool stirred_ = false;
   bool news_ = false;  // more than a pulse has stirred it since it last rested
   std::vector<NodeId> to_revisit_;
+  std::vector<NodeId> asked_for_;  // by the policy
   List<Container> reservations_;
   std::size_t cursor_ = 0;
   std::vector<SizeMask> hopes_;  // by label: a node is worth offering if one of these fits it

@@ -35,6 +35,8 @@ class Ledger {
   virtual void hold_back(const AppShare& app, bool held_back) = 0;
   // Has every key asked for again, and every refusal reconsidered, before the next decision.
   virtual void reorder() = 0;
+  // Has the node offered once more, if it is in service, whether or not anything fits it.
+  virtual void offer_again(NodeId node) = 0;
 
  protected:
   ~Ledger() = default;

@@ -52,6 +52,8 @@ class Offer {
   [[nodiscard]] virtual bool could_fit(const AskShare& ask) = 0;
   [[nodiscard]] virtual bool fits(const AskShare& ask) = 0;
   virtual void depends_on_node() = 0;
+  // The offer has changed the policy's own books, so a replay must have this heartbeat.
+  virtual void changed_books() = 0;
 
   // It must fit. If the node is reserved for this ask, that reservation ends.
   virtual void grant(const AskShare& ask, Locality locality) = 0;

@@ -55,7 +55,7 @@ bool Heartbeat::is_eager(const Books& books, const AskShare& ask) {
 void Heartbeat::keep_promises() {
   offer_.depends_on_node();
   keeping_ = true;
-  for (const Promise& promise : preemption_.promises_on(offer_.id())) {
+  for (const Promise& promise : preemption_.promises_on(offer_)) {
     App& app = *promise.app;
     if (shuns(app)) continue;
     Resource left = promise.amount;

@@ -83,7 +83,6 @@ void FairPolicy::asked(const AskShare& ask, std::int64_t more) {
   at_rest_ = false;
 }
 
-// Every node has now had a heartbeat that changed nothing, as far as Hadoop could tell.
 void FairPolicy::rested() {
   at_rest_ = true;
   starvation_.catch_up();

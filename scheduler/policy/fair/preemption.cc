@@ -170,7 +170,14 @@ bool Preemption::is_needless(const Promise& promise) {
 }
 
 void Preemption::drop_needless() {
-  std::erase_if(promises_, [&](const auto& entry) { return is_needless(entry.second); });
+  Ledger& ledger = books_.ledger();
+  std::erase_if(promises_, [&](const auto& entry) {
+    const auto& [node, promise] = entry;
+    if (!is_needless(promise)) return false;
+    if (!node || !ledger.nodes()[node->value].in_service) return true;
+    ledger.offer_again(*node);
+    return false;
+  });
 }
 
 bool Preemption::has_promised(NodeId node, const App& app) const {
@@ -178,12 +185,13 @@ bool Preemption::has_promised(NodeId node, const App& app) const {
   return std::any_of(first, end, [&](const auto& entry) { return entry.second.app == &app; });
 }
 
-std::span<const Promise> Preemption::promises_on(NodeId node) {
+std::span<const Promise> Preemption::promises_on(Offer& offer) {
   on_node_.clear();
-  const auto key = books_.options().native ? std::nullopt : std::optional(node);
+  const auto key = books_.options().native ? std::nullopt : std::optional(offer.id());
   for (auto [at, end] = promises_.equal_range(key); at != end;) {
     if (is_needless(at->second)) {
       at = promises_.erase(at);
+      offer.changed_books();
     } else {
       on_node_.push_back((at++)->second);
     }

@@ -24,9 +24,11 @@ class Preemption {
 
   [[nodiscard]] bool has_promises() const { return !promises_.empty(); }
   [[nodiscard]] bool has_promised(NodeId node, const App& app) const;
-  // Those that still hold, in the order that they were made. Valid until the next call.
-  std::span<const Promise> promises_on(NodeId node);
-  // Drops the promises to those who are no longer starved.
+  // Those that still hold, in the order that they were made; it drops the others. Valid until the
+  // next call.
+  std::span<const Promise> promises_on(Offer& offer);
+  // Drops the promises to those who are no longer starved. As in Hadoop, one that is for a node
+  // goes in a heartbeat of that node, so this asks for one.
   void drop_needless();
   void booked(const Holding& holding);
   void forget(const App& app);
