@@ -117,12 +117,12 @@ def compare(court: Court, name: str, seeds: list[int] | None) -> bool:
     print(f"{name}: {len(trials)} cases, {len(failures)} failed, {excused.total()} excused")
     for excuse, count in excused.items():
         print(f"  {count} by: {excuse}")
-    if failures or seeds or name not in SETUPS:
+    if seeds or name not in SETUPS:
         return not failures
     faults = shortcomings(name, trials, excused) + unnoticed_settings(court, trials)
     for fault in faults:
         print(f"FAILED {name}: {fault}")
-    return not faults
+    return not faults and not failures
 
 
 def seed_list(text: str) -> list[int]:
