@@ -5,6 +5,7 @@ A condition is looked for only in what was played before the first row that diff
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -100,6 +101,24 @@ def moved_master(trial: Trial) -> bool:
     )
 
 
+def stale_fifo_share(trial: Trial) -> bool:
+    """An application was moved to a leaf that some file makes fifo."""
+    texts = "".join(trial.case.texts().values())
+    return any(
+        re.search(rf'"{after.queue.rpartition(".")[2]}"((?!</?queue).)*>fifo<', texts, re.DOTALL)
+        for _, after in moves(trial)
+    )
+
+
+def preempts_for_a_spent_wish(trial: Trial) -> bool:
+    """Hadoop preempts more, and an application has several asks, one of them with wishes."""
+    asks = {(words[1], words[2]) for words, _, _ in steps(trial, "ask")}
+    wishers = {words[1] for words, _, _ in steps(trial, "wish")}
+    return any(sum(app == wisher for app, _ in asks) > 1 for wisher in wishers) and any(
+        theirs.preempted > ours.preempted for theirs, ours in first_wrong_rows(trial)
+    )
+
+
 def childless_parent(trial: Trial) -> bool:
     return trial.differences[0][0] == ("failed",) and '"leafQueue" is null' in trial.hadoop.text
 
@@ -156,6 +175,8 @@ EXCUSES: dict[str, dict[str, Callable[[Trial], bool]]] = {
         "negative-headroom": negative_headroom,
         "resized-ask": resized_ask,
         "moved-master": moved_master,
+        "stale-fifo-share": stale_fifo_share,
+        "preempts-for-a-spent-wish": preempts_for_a_spent_wish,
     },
     "fifo": {"stale-headroom": stale_headroom, "spent-rack": spent_rack},
 }
