@@ -43,6 +43,24 @@ target_compile_definitions(guest_test PRIVATE BOBBIN_GUEST_DIR="${CMAKE_CURRENT_
 add_dependencies(guest_test bobbin bobbind isolation_test)
 add_dependencies(e2e_test bobbin bobbind bobbin-example-am)
 
+# hadoop_test(NAME ARGUMENT...) compares bobbin with real Hadoop; see hadoop/README.md.
+function(hadoop_test name)
+  add_test(NAME Hadoop.${name}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/hadoop/compare.py --bobbin $<TARGET_FILE:bobbin> ${ARGN})
+  # The first run also waits for Maven's downloads.
+  set_tests_properties(Hadoop.${name} PROPERTIES LABELS hadoop SKIP_RETURN_CODE 77 TIMEOUT 1200)
+endfunction()
+
+if(NOT BOBBIN_SANITIZE)
+  hadoop_test(capacity_decides_alike capacity)
+  hadoop_test(fair_decides_alike fair)
+  hadoop_test(fifo_decides_alike fifo)
+  hadoop_test(the_listed_differences_hold differences)
+elseif(NOT BOBBIN_SANITIZE STREQUAL thread)
+  # These are among those above, so Hadoop's answers are cached.
+  hadoop_test(a_sample_decides_alike capacity-one capacity-replay fair-one fair-replay --seeds 0-29)
+endif()
+
 add_test(NAME Layout.wrong_way_includes_fail_the_check
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check_includes_test)
 set_tests_properties(Layout.wrong_way_includes_fail_the_check PROPERTIES LABELS tools)
