@@ -67,7 +67,7 @@ void Books::record(const Notice& notice) {
           [&](const notice::Headroom& headroom) { apps[headroom.app].headroom = headroom.amount; },
           [](const notice::SurveyDone&) {},
           [](const notice::ErrandDone&) {},
-          [](const notice::NodeOffered&) {},
+          [&](const notice::NodeOffered&) { ++offers; },
           [&](const auto& other) { on(other); },
       },
       notice.what);
@@ -124,7 +124,7 @@ void Books::on(const notice::ContainerResized& resized) {
   Container& container = containers.at(resized.container);
   container.resize_refused = resized.refused;
   if (resized.refused) return;
-  container.demand.reserved = resized.reserved;
+  container.demand.charged = container.demand.reserved = resized.reserved;
   container.limit = resized.limit;
   for (notice::LaunchPart& part : container.parts) {
     Node& node = nodes[part.node];

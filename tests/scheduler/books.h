@@ -59,6 +59,7 @@ class Books {
   std::map<ContainerId, Container> containers;  // live ones
   std::vector<notice::ContainerGranted> grants;
   std::map<ContainerId, EndReason> ended;
+  std::uint64_t offers = 0;  // that changed something, since the first Pulse
   Instant wake_at = kNever;
 
  private:

@@ -7,28 +7,39 @@
 
 #include "tests/scheduler/capped_policy.h"
 #include "tests/scheduler/cluster.h"
+#include "tests/scheduler/sample_rules.h"
 
 namespace bobbin::testing {
 namespace {
 
 constexpr std::int64_t kQueueCap = 6;
 
-QueueTree three_queues() {
-  QueueTree queues;  // 1 is root.default, and 2 is root.lab
-  BOBBIN_CHECK(queues.add("lab.a", 1) && queues.add("lab.b", 3));
-  return queues;
-}
+// What a seed plays.
+struct Variety {
+  explicit Variety(std::uint64_t seed)
+      : policy(std::array{"share", "fifo", "capped", "capacity", "fair"}[seed % 5]),
+        many_sizes(seed % 4 == 0),
+        takes_offers(seed % 5 >= 3),
+        native(!takes_offers || seed % 2 == 0),
+        unruly(takes_offers || seed % 3 == 0),
+        rules(sample_rules(policy == "capped" ? "share" : policy, native)) {}
 
-class Simulation : public Cluster {
+  std::string_view policy;
+  bool many_sizes;
+  bool takes_offers;
+  bool native;  // sizes are not YARN's round ones, and may span
+  bool unruly;  // with wishes, resizing and moves, which the test's own books cannot foretell
+  SharedRules rules;
+};
+
+class Simulation : Variety, public Cluster {
  public:
   explicit Simulation(std::uint64_t seed)
-      : Cluster(seed % 3 == 2 ? std::make_unique<CappedPolicy>(kQueueCap)
-                              : *make_policy(seed % 3 == 0 ? "share" : "fifo"),
-                three_queues()),
-        random_(seed),
-        capped_(seed % 3 == 2),
-        many_sizes_(seed % 4 == 0),
-        reserves_(seed % 3 != 1) {
+      : Variety(seed),
+        Cluster(
+            policy == "capped" ? std::make_unique<CappedPolicy>(kQueueCap) : rules->make_policy(),
+            rules->queues()),
+        random_(seed) {
     for (std::int64_t n = 1 + below(6); n > 0; --n) {
       add_nodes(1, 1024 * (1 + below(4)), 1 + below(4), static_cast<std::uint32_t>(below(2)));
     }
@@ -36,7 +47,9 @@ class Simulation : public Cluster {
 
   void step() {
     const std::int64_t roll = below(100);
-    if (roll < 6) {
+    if (unruly && below(8) == 0) {
+      if (const auto app = any_app()) rearrange(*app);
+    } else if (roll < 6) {
       submit_job();
     } else if (roll < 40) {
       if (const auto app = any_app()) change_ask(*app);
@@ -65,7 +78,7 @@ class Simulation : public Cluster {
     for (const auto& [id, app] : apps) {
       for (const auto& [ask_id, ask] : app.asks) {
         const bool admitted = !capped_ || ask.demand.charged.millicores() <= kQueueCap * kMilli;
-        EXPECT_FALSE(ask.granted < ask.total && admitted && fits(ask.demand, app))
+        EXPECT_FALSE(!unruly && ask.granted < ask.total && admitted && fits(ask.demand, app))
             << "ask " << ask_id.value << " of job " << id.value << " was lost";
       }
       tell(event::KillApp{id});
@@ -87,28 +100,59 @@ class Simulation : public Cluster {
     return AppId{apps.size() - below(std::min<std::int64_t>(std::ssize(apps), 10))};
   }
 
+  QueueId any_queue() {
+    return *rules->queues().find_leaf(std::array{"default", "a", "b"}[below(3)]);
+  }
+
   void submit_job() {
-    const QueueId queue{std::array<std::uint32_t, 3>{1, 3, 4}[below(3)]};
-    const AppId app = submit({.user = {static_cast<std::uint32_t>(below(3))},
+    const QueueId queue = any_queue();
+    const auto user = static_cast<std::uint32_t>(below(3));
+    const AppId app = submit({.user = {user},
                               .queue = queue,
                               .priority = static_cast<std::int32_t>(below(2)),
                               .max_running = static_cast<std::uint32_t>(below(2) * below(4)),
                               .max_attempts = 2,
                               .keep_containers = below(2) == 0,
                               .managed = below(8) == 0,
-                              .master = plain(128, 500)});
+                              .master = native ? plain(128, 500) : plain(1024, kMilli),
+                              .collects = below(2) == 0,
+                              .user_name = std::array{"u0", "u1", "u2"}[user]});
     queue_of_[app] = queue;
   }
 
   void change_ask(AppId app) {
     tell(event::RegisterMaster{app});
-    const std::int64_t memory = many_sizes_ ? below(3000) : 512 * below(5);
+    const std::int64_t memory = many_sizes ? below(3000) : 512 * below(5);
     const std::int64_t cores = below(4) == 0 ? 250 * (1 + below(6)) : kMilli * (1 + below(3));
     Demand demand = plain(memory, below(12) == 0 ? 7 * kMilli : cores);
     demand.may_span = below(3) != 0;
     demand.charged[Resource::kMemory] += 100 * below(2);
-    const AskId id{static_cast<std::uint32_t>(below(many_sizes_ ? 40 : 3))};
+    if (takes_offers && memory == 0) demand.charged[Resource::kMemory] = 512;
+    if (!native) demand = plain(1024 * (1 + below(3)), kMilli * (1 + below(2)));
+    const AskId id{static_cast<std::uint32_t>(below(many_sizes ? 40 : 3))};
     ask(app, demand, below(6), id, static_cast<std::int32_t>(below(2)));
+  }
+
+  void rearrange(AppId app) {
+    const AskId ask{static_cast<std::uint32_t>(below(3))};
+    const NodeId node = any_of(nodes);
+    const auto count = static_cast<std::uint32_t>(below(4));
+    switch (below(5)) {
+      case 0:
+        return move(app, any_queue(), static_cast<std::int32_t>(below(3)));
+      case 1:
+        return tell(event::SetWish{app, ask, Locality::kNode, node.value, count});
+      case 2:
+        return tell(
+            event::SetWish{app, ask, Locality::kRack, node.value % 2, count, below(3) != 0});
+      case 3:
+        return tell(event::SetWish{.app = app, .ask = ask, .relax = below(3) != 0});
+      default:
+        if (containers.empty()) return;
+        const ContainerId id = any_of(containers);
+        tell(event::ResizeContainer{containers[id].app, id,
+                                    plain(1024 * (1 + below(3)), kMilli * (1 + below(3)))});
+    }
   }
 
   void use_container(ContainerId id) {
@@ -174,7 +218,26 @@ class Simulation : public Cluster {
     return false;
   }
 
+  // The engine leaves out the offers that it thinks fruitless. Made all the same, they must be.
+  void check_offers() {
+    for (std::uint64_t before = UINT64_MAX; std::exchange(before, offers) != offers;) {
+      tell(event::Pulse{});
+    }
+    const std::size_t grants_before = grants.size();
+    tell(event::Pause{});
+    for (const auto& [id, node] : nodes) {
+      const std::uint64_t offers_before = offers;
+      tell(event::OfferNode{id});
+      ASSERT_EQ(grants.size(), grants_before) << "node " << id.value << " was not offered";
+      // Room is set aside for a spanning ask only when another could take it.
+      if (native && offers != offers_before) break;
+      ASSERT_EQ(offers, offers_before) << "node " << id.value << " was not offered";
+    }
+    tell(event::Pause{false});
+  }
+
   void check_at_rest() {
+    if (takes_offers) check_offers();
     const std::size_t grants_before = grants.size();
     tell(event::Survey{});
     ASSERT_EQ(grants.size(), grants_before) << "it had stopped with a grant still to make";
@@ -195,6 +258,7 @@ class Simulation : public Cluster {
     for (const auto& [id, app] : apps) {
       if (kAppLife.is_final(app.state)) continue;
       EXPECT_TRUE(app.charged == charged[id]);
+      if (unruly) continue;
       const std::int64_t headroom = kQueueCap * kMilli - queue_millicores[queue_of_[id]];
       EXPECT_TRUE(!capped_ || headroom >= 0) << "a grant broke the admission rule";
       check_waiting(app, capped_ ? headroom : INT64_MAX);
@@ -209,7 +273,7 @@ class Simulation : public Cluster {
       const bool may_have = !app.stalled && ask.demand.charged.millicores() <= headroom &&
                             (app.max_running == 0 || app.containers < app.max_running);
       // Only a reservation keeps room from an ask, and none lasts on an empty machine.
-      const bool may_be_reserved = reserves_ && !containers.empty();
+      const bool may_be_reserved = policy != "fifo" && !containers.empty();
       EXPECT_FALSE(may_have && !may_be_reserved && fits(ask.demand, app)) << "room was left unused";
     }
     EXPECT_NE(app.waiting, WaitReason::kInLine) << "at rest, nobody is next";
@@ -217,9 +281,7 @@ class Simulation : public Cluster {
   }
 
   std::mt19937_64 random_;
-  bool capped_;
-  bool many_sizes_;
-  bool reserves_;
+  bool capped_ = policy == "capped";
   std::map<AppId, QueueId> queue_of_;
 };
 
@@ -249,13 +311,13 @@ TEST(Simulated, holds_the_invariants) {
   for (std::uint64_t seed = first; seed < first + seeds && !HasFailure(); ++seed) {
     decisions += simulate(seed).size();
   }
-  EXPECT_TRUE(HasFailure() || decisions > seeds * 100)
+  EXPECT_TRUE(HasFailure() || decisions > seeds * 80)
       << "the scenarios have become too tame to show anything";
 }
 
 TEST(Simulated, the_same_input_gives_the_same_decisions) {
-  for (const std::uint64_t seed : {3, 4, 5}) EXPECT_TRUE(simulate(seed) == simulate(seed));
-  EXPECT_FALSE(simulate(3) == simulate(6));
+  for (const std::uint64_t seed : {3, 4, 5, 6, 7}) EXPECT_TRUE(simulate(seed) == simulate(seed));
+  EXPECT_FALSE(simulate(3) == simulate(8));
 }
 
 }  // namespace

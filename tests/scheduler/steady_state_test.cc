@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "tests/scheduler/cluster.h"
+#include "tests/scheduler/sample_rules.h"
 
 namespace {
 
@@ -55,22 +56,26 @@ class SteadyState : public ::testing::TestWithParam<const char*> {
 
 TEST_P(SteadyState, takes_no_mutex_and_allocates_nothing) {
   const std::uint64_t allocations_at_start = allocations;
-  const QueueTree queues;
+  const SharedRules rules = sample_rules(GetParam(), /*native=*/true);
   const SteadyClock clock;
-  ResourceManager manager(queues, *make_policy(GetParam()), clock, {});
+  ResourceManager manager(rules->queues(), rules->make_policy(), clock, {});
   Partition partition(manager, make_arena_executor());
   Port& port = partition.add_port();
   for (std::uint32_t i = 0; i < 4; ++i) {
     port.post(event::RegisterNode{{i}, i / 2, Resource::of(4096, 4000)});
   }
   // Fractions, spans, and both kinds of reservation.
-  const std::array sizes{spanning(0, 1000), spanning(0, 250), spanning(5000, 6000), plain(0, 3000)};
+  const std::array sizes{spanning(64, 1000), spanning(64, 250), spanning(5000, 6000),
+                         plain(64, 3000)};
   std::array<std::uint64_t, sizes.size()> totals{};
   const auto ask_for_one = [&](std::size_t i) {
     port.post(event::SetAsk{{i + 1}, {}, 0, ++totals[i], sizes[i]});
   };
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    port.post(event::SubmitApp{{i + 1}, {static_cast<std::uint32_t>(i % 2)}, {1}});
+    port.post(event::SubmitApp{.app = {i + 1},
+                               .user = {static_cast<std::uint32_t>(i % 2)},
+                               .queue = *rules->queues().find_leaf(i < 2 ? "a" : "b"),
+                               .user_name = i % 2 == 0 ? "u0" : "u1"});
     port.post(event::RegisterMaster{{i + 1}});
     for (int n = 0; n < 6; ++n) ask_for_one(i);
   }
@@ -108,7 +113,8 @@ TEST_P(SteadyState, takes_no_mutex_and_allocates_nothing) {
   EXPECT_EQ(ended, 20'000);
 }
 
-INSTANTIATE_TEST_SUITE_P(Policies, SteadyState, ::testing::Values("share", "fifo"),
+INSTANTIATE_TEST_SUITE_P(Policies, SteadyState,
+                         ::testing::Values("share", "fifo", "capacity", "fair"),
                          [](const auto& info) { return std::string(info.param); });
 
 }  // namespace
