@@ -119,6 +119,9 @@ Container* Engine::allocate(Container& container, std::span<const Part> parts, L
   recount(ask, ask.total, ask.granted + 1);
   book(container, +1);
   tree_.touch(ask);
+  if (traits_.takes_offers && ask.app().at_own_limit()) {
+    for (const auto& other : ask.app().asks) offers_.revisit(*other);
+  }
   return &container;
 }
 

@@ -59,12 +59,13 @@ void Books::record(const Notice& notice) {
             EXPECT_EQ(surveyed.containers, app.containers);
             app.waiting = surveyed.waiting;
             app.charged = surveyed.charged;
+            app.reservations = surveyed.reservations;
           },
           [&](const notice::NodeSurveyed& node) { nodes[node.node].reserved = node.reserved; },
           [&](const notice::ContainerDoomed& doomed) {
             containers.at(doomed.container).doomed = true;
           },
-          [&](const notice::Headroom& headroom) { apps[headroom.app].headroom = headroom.amount; },
+          [](const notice::Headroom&) {},
           [](const notice::SurveyDone&) {},
           [](const notice::ErrandDone&) {},
           [&](const notice::NodeOffered&) { ++offers; },

@@ -28,7 +28,7 @@ class Books {
     std::set<NodeId> blacklist;
     WaitReason waiting = WaitReason::kNone;  // at the last survey, as is `charged`
     Resource charged;
-    Resource headroom;
+    std::uint32_t reservations = 0;
   };
   struct Node {
     NodeState state = NodeState::kNew;

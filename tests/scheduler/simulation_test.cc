@@ -82,6 +82,8 @@ class Simulation : Variety, public Cluster {
             << "ask " << ask_id.value << " of job " << id.value << " was lost";
       }
       tell(event::KillApp{id});
+      // Its AM may have started when an earlier job ended.
+      for (const ContainerId container : held_by(id)) finish(container);
       EXPECT_TRUE(kAppLife.is_final(app.state));
     }
   }
@@ -218,21 +220,25 @@ class Simulation : Variety, public Cluster {
     return false;
   }
 
+  std::uint32_t reservations() {
+    tell(event::Survey{});
+    std::uint32_t sum = 0;
+    for (const auto& [id, app] : apps) sum += kAppLife.is_final(app.state) ? 0 : app.reservations;
+    return sum;
+  }
+
   // The engine leaves out the offers that it thinks fruitless. Made all the same, they must be.
   void check_offers() {
     for (std::uint64_t before = UINT64_MAX; std::exchange(before, offers) != offers;) {
       tell(event::Pulse{});
     }
     const std::size_t grants_before = grants.size();
+    const std::uint32_t reservations_before = reservations();
     tell(event::Pause{});
-    for (const auto& [id, node] : nodes) {
-      const std::uint64_t offers_before = offers;
-      tell(event::OfferNode{id});
-      ASSERT_EQ(grants.size(), grants_before) << "node " << id.value << " was not offered";
-      // Room is set aside for a spanning ask only when another could take it.
-      if (native && offers != offers_before) break;
-      ASSERT_EQ(offers, offers_before) << "node " << id.value << " was not offered";
-    }
+    for (const auto& [id, node] : nodes) tell(event::OfferNode{id});
+    EXPECT_EQ(grants.size(), grants_before) << "a node that would grant was not offered";
+    // A spanning ask has room set aside only when another could take it.
+    EXPECT_TRUE(native || reservations() == reservations_before) << "a node was not offered";
     tell(event::Pause{false});
   }
 
