@@ -81,6 +81,7 @@ void Walk::fill_node() {
       return;
     }
   }
+  offer_->depends_on_node();  // it has less than the minimum allocation
 }
 
 bool Walk::descend(bool borrowing) {
