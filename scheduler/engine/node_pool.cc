@@ -43,6 +43,7 @@ void NodePool::change(NodeId id, Change change) {
 }
 
 void NodePool::open(NodeId id, std::uint32_t rack, const Resource& capacity, LabelId label) {
+  smallest_ = nodes_.empty() ? capacity : each_min(smallest_, capacity);
   if (id.value >= nodes_.size()) nodes_.resize(id.value + 1);
   if (nodes_.size() > leaves_) {
     leaves_ = std::bit_ceil(nodes_.size());

@@ -39,6 +39,8 @@ class NodePool {
   [[nodiscard]] Resource capacity(LabelId label) const {
     return label.value < by_label_.size() ? by_label_[label.value] : Resource{};
   }
+  // Whether every node that has been in service could hold it.
+  [[nodiscard]] bool fits_every_node(const Resource& size) const { return size.fits_in(smallest_); }
   [[nodiscard]] std::size_t in_service() const { return in_service_; }
   // One more than the last label that a node has had.
   [[nodiscard]] std::size_t labels() const { return by_label_.size(); }
@@ -89,6 +91,7 @@ class NodePool {
   Resource capacity_;
   std::vector<Resource> by_label_ = {{}};
   std::size_t in_service_ = 0;
+  Resource smallest_;
   Resource free_;
   std::int64_t free_whole_millicores_ = 0;
   std::size_t cursor_ = 0;

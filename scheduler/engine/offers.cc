@@ -131,6 +131,8 @@ bool Offers::fits(const AskShare& ask) {
   }
   if (spans(ask)) return !find_span(record_of(ask)).empty();
   hope_ |= bit(record_of(ask).size);
+  // Here it may keep its application's other asks waiting, and on a node too small for it not.
+  if (!engine_.pool_.fits_every_node(size)) depends_on_node();
   return false;
 }
 
