@@ -125,6 +125,8 @@ std::span<const Part> Offers::find_span(const Ask& ask) {
 bool Offers::fits(const AskShare& ask) {
   const Resource& size = ask.demand().reserved;
   const bool reserved = node().reservation != nullptr;
+  // It may fit this node, though it refuses it, and not fit the nodes that it would span.
+  if (spans(ask) && (ask.minds_where() || !ask.app().blacklist.empty())) depends_on_node();
   if (size.fits_in(node().free) &&
       (reserved || engine_.pool_.fits_beside(size, engine_.held(node().label)))) {
     return true;
@@ -161,7 +163,7 @@ bool Offers::reserve(const AskShare& seen, Locality locality) {
   // A hold cannot leave others just the nodes that it refuses, so an ask that refuses some blocks
   // this one if that will do.
   const bool particular = ask.minds_where() || !ask.app().blacklist.empty();
-  if (spans(ask) && particular && !ask.reservations.empty()) return false;
+  if (spans(ask) && !ask.reservations.empty()) return false;
   if (spans(ask) && !ask.strict && ask.minds_where() &&
       !engine_.find_room(ask, engine_.held(ask.label)).empty()) {
     return false;  // it only waits for a better node

@@ -74,7 +74,7 @@ Container* Engine::meet_reservations() {
 // Grants the ask if it now fits, where it reserved or anywhere else. Drops a reservation that could
 // not be used, so that it blocks nobody.
 Container* Engine::meet(Ask& ask) {
-  if (ask.app().out_of_line() || !admit(ask)) {
+  if (ask.outstanding() == 0 || ask.app().out_of_line() || !admit(ask)) {
     drop_reservation(ask);
     return nullptr;
   }

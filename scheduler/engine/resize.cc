@@ -10,13 +10,18 @@ Engine::Resizing Engine::resize(Container& container, const Demand& demand) {
   const Demand& old = container.demand();
   const NodeBooks& node = pool_.nodes()[container.node.value];
   const bool shrinks = demand.reserved.fits_in(old.reserved);
-  if (container.span != nullptr || (!shrinks && !old.reserved.fits_in(demand.reserved)) ||
+  // Dropping its memory limit reserves less but is charged more, and that too must be admitted.
+  const bool at_once = shrinks && demand.charged.fits_in(old.charged);
+  // A job at its own limit is out of line, so its growth would never be answered.
+  const bool hopeless = !at_once && container.ask->app().at_own_limit();
+  if (container.span != nullptr || hopeless ||
+      (!shrinks && !old.reserved.fits_in(demand.reserved)) ||
       old.reserved.whole_cores() != demand.reserved.whole_cores() ||
       !demand.reserved.fits_in(node.capacity)) {
     return Resizing::kRefused;
   }
   cancel_growth(container);
-  if (shrinks) {
+  if (at_once) {
     reshape(container, demand);
     return Resizing::kDone;
   }
@@ -36,7 +41,7 @@ Engine::Resizing Engine::resize(Container& container, const Demand& demand) {
   ask.racks = {{.place = node.rack, .count = 1, .relax = false}};
   change_ask(ask,
              {.charged = each_max(demand.charged - old.charged, {}),
-              .reserved = demand.reserved - old.reserved},
+              .reserved = each_max(demand.reserved - old.reserved, {})},
              ask.granted + 1, container.ask->label);
   reconsider(ask);
   return Resizing::kWaiting;

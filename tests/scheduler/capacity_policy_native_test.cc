@@ -235,6 +235,36 @@ TEST(CapacityNative, a_task_that_holds_the_whole_machine_yields_to_a_guarantee) 
   }
 }
 
+TEST(CapacityNative, nothing_is_preempted_for_a_task_far_above_its_guarantee) {
+  for (const std::int64_t cores : {4, 5, 8}) {
+    Machine machine(8, kHalves + kPreemptsAtOnce);
+    machine.run({"a"});
+    const AppId large = machine.run({"b", cores * kMilli, 1});
+    machine.pass(100s);
+    EXPECT_EQ(machine.running(large), cores == 4 ? 1 : 0);
+    EXPECT_EQ(machine.stopped, cores == 4 ? 4 : 0);
+  }
+}
+
+TEST(CapacityNative, a_task_that_would_be_preempted_waits_for_other_queues_to_finish) {
+  Machine machine(8, kHalves + kPreemptsAtOnce);
+  const AppId sweep = machine.run({.queue = "a", .tasks = 40});
+  const AppId large = machine.run({"b", 8 * kMilli, 1});
+  for (int ended = 0; ended < 40; ++ended) {
+    ASSERT_EQ(machine.running(sweep), std::min(8, 40 - ended));
+    machine.end_task(sweep);
+    machine.pass(3s);
+  }
+  EXPECT_EQ(machine.running(large), 1);
+  EXPECT_EQ(machine.stopped, 0);
+}
+
+TEST(CapacityWhy, names_the_calculator_when_small_tasks_hold_every_core) {
+  Machine machine(8, kHalves + kPreempts);
+  machine.run({.queue = "a", .memory_mb = 100});
+  EXPECT_NE(machine.why(machine.run({"b"})).find("resource-calculator"), std::string::npos);
+}
+
 TEST(CapacityNative, headroom_goes_beyond_the_guarantee_as_far_as_the_limits_do) {
   Machine machine(8, kHalves + kDrf + "root.a.maximum-capacity=75");
   EXPECT_EQ(machine.headroom(machine.run({.queue = "a", .tasks = 4})).millicores() / kMilli, 2);

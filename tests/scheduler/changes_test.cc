@@ -125,6 +125,28 @@ TEST_F(Resizing, what_cannot_be_done_is_refused_and_changes_nothing) {
   }
 }
 
+TEST(Growth, is_refused_while_the_job_is_at_its_own_limit) {
+  Cluster cluster;
+  cluster.add_nodes(1, 1024, 4);
+  const AppId app = cluster.submit({.max_running = 1});
+  cluster.ask(app, kOneCore, 1);
+  const ContainerId id = cluster.grants[0].container;
+  cluster.tell(event::ResizeContainer{app, id, plain(0, 2 * kMilli)});
+  EXPECT_TRUE(cluster.containers.at(id).resize_refused);
+}
+
+TEST(Growth, of_the_charge_alone_waits_for_admission) {
+  Cluster cluster(std::make_unique<CappedPolicy>(2));
+  cluster.add_nodes(1, 1024, 4);
+  const AppId app = cluster.submit();
+  cluster.ask(app, plain(100, kMilli), 1);
+  Demand dearer = kOneCore;
+  dearer.charged[Resource::kCores] = 3 * kMilli;
+  cluster.tell(event::ResizeContainer{app, cluster.grants[0].container, dearer});
+  EXPECT_EQ(cluster.why(app), WaitReason::kPolicyLimit);
+  EXPECT_EQ(cluster.apps[app].charged, Resource::of(100, kMilli));
+}
+
 struct Administered : ::testing::Test {
   QueueTree tree;
   QueueId a = *tree.add("a");

@@ -195,6 +195,7 @@ TEST(FairRules, the_first_placement_rule_with_an_answer_decides) {
       {"", "", u1, "lab", "root.lab is a parent queue"},
       {"", "", u1, "root", "root is a parent queue"},
       {"", "", u1, "etl.sub", "root.etl is a leaf queue, so it can have no queue in it"},
+      {"", "", u1, std::string(2000, 'a'), "a queue's path is 2005 bytes long"},
       {"", "", u1, "a..b", "'root.a.' is no queue's name"},
       {"", "", u1, "etl ", "'etl ' is no queue's name"},
       {"", "user-as-default-queue=false", u1, "", "root.default"},

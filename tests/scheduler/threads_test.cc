@@ -8,7 +8,9 @@
 #include <semaphore>
 #include <thread>
 
+#include "scheduler/apps/scheduler.h"
 #include "tests/scheduler/cluster.h"
+#include "tests/scheduler/sample_rules.h"
 
 namespace bobbin::testing {
 namespace {
@@ -230,6 +232,40 @@ std::set<std::thread::id> writers_of(std::size_t grants) {
     EXPECT_TRUE(door.exchange_until(hear, [&] { return heard == grants; }));
   }
   return decider.writers;
+}
+
+// Each move creates a queue, so the rules are replaced while another thread is granting.
+TEST(Threads, jobs_are_moved_and_explained_while_a_backlog_drains) {
+  constexpr std::uint64_t kRounds = 20;
+  constexpr std::uint64_t kGrants = 3 * Partition::kPassGrants;
+  std::counting_semaphore<> bell{0};
+  const SteadyClock clock;
+  Scheduler scheduler(sample_rules("fair", /*native=*/true), clock,
+                      {.make_executor = [] { return std::make_unique<ThreadExecutor>(); },
+                       .wake = [&] { bell.release(); }});
+  scheduler.post(event::RegisterNode{.capacity = Resource::of(1'000'000, 1'000'000)});
+  const AppId app{1};
+  const Applicant applicant{.user = {.name = "u1"}, .queue = "root.default"};
+  scheduler.submit(applicant, *scheduler.place(applicant), {.app = app});
+  scheduler.post(event::RegisterMaster{app});
+
+  std::uint64_t granted = 0;
+  std::uint64_t explained = 0;
+  const auto hear = [&](const Notice& notice) {
+    granted += std::holds_alternative<notice::ContainerGranted>(notice.what) ? 1 : 0;
+  };
+  for (std::uint64_t round = 1; round <= kRounds; ++round) {
+    scheduler.post(event::SetAsk{.app = app, .total = round * kGrants, .demand = spanning(1, 1)});
+    scheduler.exchange(hear);
+    ASSERT_TRUE(scheduler.move(app, "root.q" + std::to_string(round)));
+    scheduler.explain(app, [&](const std::string&) { ++explained; });
+  }
+  for (scheduler.exchange(hear); granted < kRounds * kGrants || explained < kRounds;
+       scheduler.exchange(hear)) {
+    ASSERT_TRUE(bell.try_acquire_for(std::chrono::seconds(60)));
+  }
+  EXPECT_EQ(granted, kRounds * kGrants);
+  EXPECT_EQ(scheduler.rules().queues()[scheduler.queue_of(app)].path, "root.q20");
 }
 
 TEST(Tbb, a_little_work_is_done_by_the_producer_itself) {

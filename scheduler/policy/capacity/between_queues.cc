@@ -157,6 +157,12 @@ const Queue* Selection::heir_of(const Holding& holding) {
     const Queue& heir = books_.queue(leaf);
     const Claim& claim = survey_.claim(leaf, label);
     if (!heir.leaf || &heir == &loser || calc_.fits(claim.ideal, use(leaf))) continue;
+    // The last victim may take it past its due, by less than the victim's size. A task that needs
+    // still more would leave the freed cores idle.
+    constexpr float kJustUnderOne = 0.99F;
+    const Resource reach = each_max(claim.ideal, claim.guaranteed) - claim.used +
+                           calc_.times(books_.size(holding), kJustUnderOne);
+    if (!asks_within(leaf, label, reach)) continue;
     const auto [of_heir, of_loser] = branches(&heir, &loser);
     SortKey theirs = books_.key(*of_heir, label, use(of_heir->id));
     SortKey ours = books_.key(*of_loser, label, use(of_loser->id) - books_.size(holding));

@@ -237,6 +237,11 @@ std::string Explainer::prospects() const {
       fmt::format("queue {} holds {} and is guaranteed {} ({})", name(leaf_), amount(book.used),
                   amount(book.quota.minimum), key(leaf_, "capacity", label_));
   if (!calc_.less(books_.cluster(), book.used, book.quota.minimum)) return holds;
+  if (books_.settings().native && !books_.settings().dominant &&
+      calc_.fits(books_.queue({})[label_].used + size_, books_.nodes_with(label_))) {
+    return fmt::format("{}, but only memory is counted, and that is not what is short ({}.{})",
+                       holds, kPrefix, "resource-calculator");
+  }
   const PreemptionSettings& settings = books_.settings().preemption;
   if (!settings.enabled) {
     return holds + ", and preemption is off (yarn.resourcemanager.scheduler.monitor.enable)";

@@ -208,7 +208,8 @@ class Explainer {
                          until(app_.paused_until), kPauseKey);
     }
     return "the job may preempt, but only from jobs that would keep their own fair share and whose "
-           "queues allow it (allowPreemptionFrom)";
+           "queues allow it (allowPreemptionFrom); a job's only task, or tasks with a small -m "
+           "unless the schedulingPolicy is drf, are within that share";
   }
 
   const AskShare& ask_;

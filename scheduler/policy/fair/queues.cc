@@ -84,9 +84,20 @@ QueueBuilder::QueueBuilder(const Config& config, QueueTree& tree,
 }
 
 Result<QueueId> QueueBuilder::ensure(const std::string& path, bool leaf) {
+  // Each level of a path costs a call and a copy of it, and any user may name a new queue.
+  constexpr std::size_t kMaxPathBytes = 1024;
+  if (path.size() > kMaxPathBytes) {
+    return Error{fmt::format("a queue's path is {} bytes long", path.size()),
+                 fmt::format("keep it within {}", kMaxPathBytes)};
+  }
   const std::string shown = printable(path);
   if (const auto id = tree_.find(path)) {
     if (leaf == (tree_[*id].leaf && *id != QueueId{})) return *id;
+    if (leaf && *id == QueueId{}) {
+      return Error{"root is a parent queue",
+                   "choose a queue in it with -q; the user root gets this one from the placement "
+                   "rule 'user' (yarn.scheduler.fair.user-as-default-queue)"};
+    }
     if (leaf) return Error{shown + " is a parent queue", "choose a queue in it"};
     return Error{shown + " is a leaf queue, so it can have no queue in it", "choose that leaf"};
   }
