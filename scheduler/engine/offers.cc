@@ -179,6 +179,11 @@ bool Offers::reserve(const AskShare& seen, Locality locality) {
     return true;
   }
 
+  // Only the hold keeps it from this node, and a reservation would take it past that.
+  if (engine_.held(node().label) != nullptr && ask.demand().reserved.fits_in(node().free)) {
+    depends_on_node();
+    return false;
+  }
   park_refused();
   Container& reservation = engine_.add_reservation(ask);
   reservation.node = node_;

@@ -189,6 +189,8 @@ class Simulation : Variety, public Cluster {
       case 6:
         return tell(event::SetStalled{app, below(3) == 0});
       default:
+        // As in Hadoop, Fair meets a YARN ask's reservation on a node that was blacklisted since.
+        if (policy == "fair" && !native) return;
         return tell(event::SetBlacklist{app, any_of(nodes), below(2) == 0});
     }
   }

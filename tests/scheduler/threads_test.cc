@@ -234,7 +234,7 @@ std::set<std::thread::id> writers_of(std::size_t grants) {
   return decider.writers;
 }
 
-// Each move creates a queue, so the rules are replaced while another thread is granting.
+// Each round creates a queue, so the rules are replaced while another thread is granting.
 TEST(Threads, jobs_are_moved_and_explained_while_a_backlog_drains) {
   constexpr std::uint64_t kRounds = 20;
   constexpr std::uint64_t kGrants = 3 * Partition::kPassGrants;
@@ -257,7 +257,9 @@ TEST(Threads, jobs_are_moved_and_explained_while_a_backlog_drains) {
   for (std::uint64_t round = 1; round <= kRounds; ++round) {
     scheduler.post(event::SetAsk{.app = app, .total = round * kGrants, .demand = spanning(1, 1)});
     scheduler.exchange(hear);
-    ASSERT_TRUE(scheduler.move(app, "root.q" + std::to_string(round)));
+    const Applicant other{.user = {.name = "u2"}, .queue = "root.q" + std::to_string(round)};
+    scheduler.submit(other, *scheduler.place(other), {.app = {round + 1}});
+    ASSERT_TRUE(scheduler.move(app, other.queue));
     scheduler.explain(app, [&](const std::string&) { ++explained; });
   }
   for (scheduler.exchange(hear); granted < kRounds * kGrants || explained < kRounds;

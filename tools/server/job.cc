@@ -24,8 +24,8 @@ std::size_t bytes_of(const Launch& launch) {
 
 constexpr const char* kResizeRules =
     "a container must lie on one node and still fit it, keep whole cores or keep shared ones, and "
-    "not grow in one kind while it shrinks in another; change one kind at a time, or ask for a new "
-    "container";
+    "not grow in one kind while it shrinks in another, or while its job is at its max_running; "
+    "change one kind at a time, or ask for a new container";
 
 // A wish holds for every container of its ask, so its count must never run out.
 constexpr std::uint32_t kEveryContainer = UINT32_MAX;

@@ -29,12 +29,21 @@ Walk::Outcome Walk::visit_ask(const App& app, const AskShare& ask, const Budget&
 
   const Resource size = books_.size(ask);
   const bool spans = ask.demand().may_span;
+  // A task above its queue's guarantee would take the room from queues that ask for theirs, be
+  // preempted, and gather it again.
+  const Queue& leaf = *app.leaf;
+  if (spans && books_.settings().preemption.enabled && !leaf.settings->preemption_disabled &&
+      !calc_.fits(size, leaf[label_].quota.minimum) &&
+      books_.queue({})[label_].wanted > leaf[label_].wanted && !offer_->fits(ask)) {
+    return Outcome::kNextAsk;
+  }
   if (!calc_.fits(
           size, looks_on ? budget.headroom + app.under[label_.value].reserved : budget.headroom) ||
       (spans && !borrowing_ && books_.full(*app.leaf, label_, size) != nullptr)) {
     // A native task that can never start must not keep all behind it waiting, as it would in YARN.
-    if (books_.settings().native && books_.too_small(*app.leaf, label_, size) != nullptr)
+    if (books_.settings().native && books_.too_small(*app.leaf, label_, size) != nullptr) {
       return Outcome::kNextAsk;
+    }
     // Withheld headroom is not enough for one that needs most of the machine: as other queues
     // drain, they come first in order again.
     if (spans && withholder_ == nullptr && !offer_->fits(ask) &&
@@ -142,14 +151,6 @@ bool Walk::propose(const AskShare& ask, Locality locality, const Budget& budget)
 bool Walk::propose_span(const AskShare& ask, Locality locality) {
   proposal_ = {.ask = &ask, .locality = locality};
   if (offer_->fits(ask)) return true;
-  // A task above its queue's guarantee would take the room from queues that ask for theirs, be
-  // preempted, and set it aside again.
-  const Queue& leaf = *Books::app(ask.app()).leaf;
-  if (books_.settings().preemption.enabled && !leaf.settings->preemption_disabled &&
-      !calc_.fits(books_.size(ask), leaf[label_].quota.minimum) &&
-      books_.queue({})[label_].wanted > leaf[label_].wanted) {
-    return false;
-  }
   proposal_.kind = Proposal::Kind::kRoomSetAside;
   return offer_->could_fit(ask) && offer_->reserve(ask, locality);
 }
