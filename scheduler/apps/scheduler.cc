@@ -74,7 +74,8 @@ void Scheduler::count(const Resident& app, int sign) {
   for (QueueId id = app.queue;; id = rules_->queues()[id].parent) {
     apps_by_queue_[id.value] += static_cast<std::size_t>(sign);
     const auto entry = apps_by_user_.try_emplace({id, app.applicant.user.name}).first;
-    if ((entry->second += static_cast<std::size_t>(sign)) == 0) apps_by_user_.erase(entry);
+    entry->second += static_cast<std::size_t>(sign);
+    if (entry->second == 0) apps_by_user_.erase(entry);
     if (id == QueueId{}) return;
   }
 }

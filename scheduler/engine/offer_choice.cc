@@ -69,7 +69,7 @@ bool Offers::sweep() {
   const SizeMask wanted = engine_.tree_.wants() & pool.fitting(nullptr);
   if (wanted == 0) return false;
   hopes_.assign(pool.labels(), kAllSizes);
-  for (LabelId label; label.value < pool.labels(); ++label.value) {
+  for (LabelId label; std::size_t{label.value} < pool.labels(); ++label.value) {
     if (pool.capacity(label) == Resource{}) hopes_[label.value] = 0;
   }
 

@@ -156,7 +156,9 @@ void Activation::unpark_all() {
 
 void Activation::count_running(const App& app, int sign) {
   for (Queue* queue = app.leaf; queue != nullptr; queue = queue->parent) queue->unparked += sign;
-  if ((running_[app.user->name] += sign) == 0) running_.erase(app.user->name);
+  auto& running = running_[app.user->name];
+  running += sign;
+  if (running == 0) running_.erase(app.user->name);
 }
 
 void Activation::activate_pending(Queue& leaf) {

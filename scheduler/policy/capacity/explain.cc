@@ -58,7 +58,7 @@ class Explainer {
 // In the kinds that count.
 std::string Explainer::amount(const Resource& counted) const {
   const Resource size = calc_.to_engine(each_max(counted, {}));
-  const std::string memory = size.memory_mb() == 0 ? "0G" : format_bytes(size[0] * kMegabyte);
+  std::string memory = size.memory_mb() == 0 ? "0G" : format_bytes(size[0] * kMegabyte);
   if (!calc_.dominant()) {
     const Resource& whole = books_.cluster();
     if (!books_.settings().native || whole.memory_mb() == 0) return memory;
@@ -233,7 +233,7 @@ Explainer::Text Explainer::for_locality() const {
 
 std::string Explainer::prospects() const {
   const Queue::Under& book = leaf_[label_];
-  const std::string holds =
+  std::string holds =
       fmt::format("queue {} holds {} and is guaranteed {} ({})", name(leaf_), amount(book.used),
                   amount(book.quota.minimum), key(leaf_, "capacity", label_));
   if (!calc_.less(books_.cluster(), book.used, book.quota.minimum)) return holds;

@@ -42,7 +42,7 @@ std::vector<LabelId> find_partitions(const Model& model) {
   // A maximum that is zero on so large a cluster is zero on any.
   const Resource vast = Resource::of(std::int64_t{1} << 40, std::int64_t{1} << 40);
   const std::vector<Quota> unlabelled = compute_quotas(model, {"", vast, vast});
-  for (LabelId label{1}; label.value < labels.size(); ++label.value) {
+  for (LabelId label{1}; std::size_t{label.value} < labels.size(); ++label.value) {
     const std::string& name = labels[label.value].name;
     std::vector<QueueId> users = model.ids();
     std::erase_if(users,

@@ -56,7 +56,7 @@ Survey::Survey(Books& books)
       tenants_(books.queues().size()),
       needy_(books.labels()) {
   const std::vector<Label>& labels = books.rules().labels();
-  for (LabelId label; label.value < labels.size(); ++label.value) {
+  for (LabelId label; std::size_t{label.value} < labels.size(); ++label.value) {
     labels_.push_back(label);
     for (const Queue& queue : books.queues()) {
       claims_[label.value].push_back(claim_of(books, queue, label));

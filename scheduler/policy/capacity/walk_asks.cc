@@ -172,6 +172,8 @@ bool Walk::acceptable() const {
 
 void Walk::start_waiting_anew() {
   const Locality locality = proposal_.locality;
+  // The engine may refuse it, and then the ask's wait must not start again.
+  if (proposal_.kind == Proposal::Kind::kReserve && !offer_->reserve(ask, locality)) return;
   if (locality == Locality::kNode ||
       (locality == Locality::kRack && books_.settings().rack_locality_full_reset)) {
     set_missed(*proposal_.ask, 0);
@@ -186,10 +188,7 @@ void Walk::commit() {
   start_waiting_anew();
   const AskShare& ask = *proposal_.ask;
   const Locality locality = proposal_.locality;
-  if (proposal_.kind == Proposal::Kind::kReserve) {
-    offer_->reserve(ask, locality);
-    return;
-  }
+  if (proposal_.kind == Proposal::Kind::kReserve) return;
   if (proposal_.instead_of != nullptr) offer_->unreserve(*proposal_.instead_of);
   offer_->grant(ask, locality);
 }

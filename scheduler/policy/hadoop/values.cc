@@ -14,9 +14,8 @@ template <class Integer>
 std::optional<Integer> parse_integer(std::string_view text) {
   if (text.size() > 1 && text[0] == '+' && is_digit(text[1])) text.remove_prefix(1);
   Integer value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, fault] = std::from_chars(text.data(), end, value);
-  if (fault != std::errc{} || stop != end) return std::nullopt;
+  const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (fault != std::errc{} || stop != text.data() + text.size()) return std::nullopt;
   return value;
 }
 
@@ -30,9 +29,8 @@ std::optional<Real> parse_real(std::string_view text) {
   if (text.empty() || (!is_digit(text[0]) && text[0] != '.')) return std::nullopt;
   if (std::string_view("fFdD").find(text.back()) != std::string_view::npos) text.remove_suffix(1);
   Real value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, fault] = std::from_chars(text.data(), end, value);
-  if (fault != std::errc{} || stop != end) return std::nullopt;
+  const auto [stop, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (fault != std::errc{} || stop != text.data() + text.size()) return std::nullopt;
   return sign * value;
 }
 
