@@ -172,8 +172,6 @@ bool Walk::acceptable() const {
 
 void Walk::start_waiting_anew() {
   const Locality locality = proposal_.locality;
-  // The engine may refuse it, and then the ask's wait must not start again.
-  if (proposal_.kind == Proposal::Kind::kReserve && !offer_->reserve(ask, locality)) return;
   if (locality == Locality::kNode ||
       (locality == Locality::kRack && books_.settings().rack_locality_full_reset)) {
     set_missed(*proposal_.ask, 0);
@@ -185,6 +183,10 @@ void Walk::commit() {
   changed_ = true;
   vain_waits_ = 0;
   if (proposal_.kind == Proposal::Kind::kRoomSetAside) return;
+  // The engine may refuse it, and then the ask's wait must not start again.
+  if (proposal_.kind == Proposal::Kind::kReserve &&
+      !offer_->reserve(*proposal_.ask, proposal_.locality))
+    return;
   start_waiting_anew();
   const AskShare& ask = *proposal_.ask;
   const Locality locality = proposal_.locality;
