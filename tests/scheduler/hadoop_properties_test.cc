@@ -49,23 +49,23 @@ std::string utf16(const std::string& ascii) {
 
 TEST_F(HadoopFiles, a_file_means_the_same_however_it_is_saved) {
   const std::string plain = configuration({{"k", "v"}});
-  for (const std::string& text : std::vector<std::string>{
-           plain,
-           "\ufeff" + plain,
-           utf16(plain),
-           "<configuration>\r\n<property>\r\n<name>k</name>\r\n<value>v</value>\r\n</property>" +
-               kClose,
-           "<!-- 队列, очередь, طابور -->" + plain,
-           "<?xml version='1.0' encoding='GBK'?><!-- \xb6\xd3\xc1\xd0 -->" + plain,
-           "<?xml version='1.0' encoding='ISO-8859-1'?><!-- f\xfcr -->" + plain,
-           "<?xml-stylesheet type='text/xsl' href='configuration.xsl'?>" + plain,
-           "<!DOCTYPE configuration [<!ENTITY e 'v'>]>" + configuration({{"k", "&e;"}}),
-           configuration({{"\n  k\t", "<![CDATA[v]]>"}}),
-           configuration({{"k", "<!-- was w -->&#118;"}}),
-           kOpen + "<property name='k' value='v'/>" + kClose,
-           kOpen + "<property><description>a <b>b</b></description><value>v</value><name>k</name>" +
-               "</property>" + kClose,
-       }) {
+  const std::vector<std::string> texts{
+      plain,
+      "\ufeff" + plain,
+      utf16(plain),
+      "<configuration>\r\n<property>\r\n<name>k</name>\r\n<value>v</value>\r\n</property>" + kClose,
+      "<!-- 队列, очередь, طابور -->" + plain,
+      "<?xml version='1.0' encoding='GBK'?><!-- \xb6\xd3\xc1\xd0 -->" + plain,
+      "<?xml version='1.0' encoding='ISO-8859-1'?><!-- f\xfcr -->" + plain,
+      "<?xml-stylesheet type='text/xsl' href='configuration.xsl'?>" + plain,
+      "<!DOCTYPE configuration [<!ENTITY e 'v'>]>" + configuration({{"k", "&e;"}}),
+      configuration({{"\n  k\t", "<![CDATA[v]]>"}}),
+      configuration({{"k", "<!-- was w -->&#118;"}}),
+      kOpen + "<property name='k' value='v'/>" + kClose,
+      kOpen + "<property><description>a <b>b</b></description><value>v</value><name>k</name>" +
+          "</property>" + kClose,
+  };
+  for (const std::string& text : texts) {
     SCOPED_TRACE(text);
     ASSERT_EQ(load(text), "");
     ASSERT_NE(read.find("k"), nullptr);
@@ -75,19 +75,19 @@ TEST_F(HadoopFiles, a_file_means_the_same_however_it_is_saved) {
 }
 
 TEST_F(HadoopFiles, a_broken_file_is_rejected_with_its_line) {
-  for (const auto& [text, error] : testing::Keys{
-           {"", "a.xml: the file is empty"},
-           {kOpen + "<property>\n<name>k</nam>", "a.xml:3: this is not well-formed XML"},
-           {kOpen + property("k", "v"), "a.xml:3: this is not well-formed XML"},
-           {kOpen + "<!-- a -- b -->" + kClose, "a.xml:2: this is not well-formed XML"},
-           {configuration({{"k", "a & b"}}), "a.xml:2: this is not well-formed XML"},
-           {kOpen + "<!-- f\xfcr -->" + kClose,
-            "a.xml:2: this is not well-formed XML: Input is not"},
-           {"<configuration>\n<xi:include href='b'/>" + kClose, "a.xml:2: the prefix of <xi:incl"},
-           {kOpen + "<xi:include href='b.xml'/>" + kClose, "a.xml:2: the included file b.xml is"},
-           {kOpen + "<xi:include href='./a.xml'/>" + kClose, "a.xml:2: ./a.xml is included from"},
-           {configuration({{"yarn.a", "${b}"}, {"b", "${yarn.a}"}}), "a.xml:2: yarn.a is '${b}'"},
-       }) {
+  const testing::Keys cases{
+      {"", "a.xml: the file is empty"},
+      {kOpen + "<property>\n<name>k</nam>", "a.xml:3: this is not well-formed XML"},
+      {kOpen + property("k", "v"), "a.xml:3: this is not well-formed XML"},
+      {kOpen + "<!-- a -- b -->" + kClose, "a.xml:2: this is not well-formed XML"},
+      {configuration({{"k", "a & b"}}), "a.xml:2: this is not well-formed XML"},
+      {kOpen + "<!-- f\xfcr -->" + kClose, "a.xml:2: this is not well-formed XML: Input is not"},
+      {"<configuration>\n<xi:include href='b'/>" + kClose, "a.xml:2: the prefix of <xi:incl"},
+      {kOpen + "<xi:include href='b.xml'/>" + kClose, "a.xml:2: the included file b.xml is"},
+      {kOpen + "<xi:include href='./a.xml'/>" + kClose, "a.xml:2: ./a.xml is included from"},
+      {configuration({{"yarn.a", "${b}"}, {"b", "${yarn.a}"}}), "a.xml:2: yarn.a is '${b}'"},
+  };
+  for (const auto& [text, error] : cases) {
     EXPECT_HAS(load(text), error);
   }
 }
@@ -121,18 +121,19 @@ TEST_F(HadoopFiles, nothing_external_is_fetched) {
   ASSERT_EQ(::getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &length), 0);
   const std::string url = "http://127.0.0.1:" + std::to_string(ntohs(address.sin_port)) + "/x";
   const std::string uses_entity = configuration({{"k", "&e;"}});
+  const auto declaring = [&](const std::string& entity, const std::string& place, const char* use) {
+    return "<!DOCTYPE configuration [<!ENTITY " + entity + " SYSTEM '" + place + "'>" + use + "]>" +
+           uses_entity;
+  };
 
   for (const std::string& place : {url, dir.write("entity.txt", "v")}) {
-    EXPECT_HAS(load("<!DOCTYPE configuration [<!ENTITY e SYSTEM '" + place + "'>]>" + uses_entity),
-               "a.xml:2: <value> uses the external entity &e;");
+    EXPECT_HAS(load(declaring("e", place, "")), "a.xml:2: <value> uses the external entity &e;");
   }
   for (const std::string& place : {url, dir.write("entities.dtd", "<!ENTITY e 'v'>")}) {
     const std::string dtd = "<!DOCTYPE configuration SYSTEM '" + place + "'>";
     EXPECT_EQ(load(dtd + configuration({{"k", "v"}})), "");
     EXPECT_HAS(load(dtd + uses_entity), "&e;");
-    EXPECT_NE(
-        load("<!DOCTYPE configuration [<!ENTITY % p SYSTEM '" + place + "'>%p;]>" + uses_entity),
-        "");
+    EXPECT_NE(load(declaring("% p", place, "%p;")), "");
   }
   const std::string include = kOpen + "<xi:include href='" + url + "'>";
   EXPECT_HAS(load(include + "</xi:include>" + kClose), "remote includes are never fetched");

@@ -185,8 +185,9 @@ void Walk::commit() {
   if (proposal_.kind == Proposal::Kind::kRoomSetAside) return;
   // The engine may refuse it, and then the ask's wait must not start again.
   if (proposal_.kind == Proposal::Kind::kReserve &&
-      !offer_->reserve(*proposal_.ask, proposal_.locality))
+      !offer_->reserve(*proposal_.ask, proposal_.locality)) {
     return;
+  }
   start_waiting_anew();
   const AskShare& ask = *proposal_.ask;
   const Locality locality = proposal_.locality;
