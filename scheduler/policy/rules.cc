@@ -5,8 +5,8 @@
 namespace bobbin {
 
 Result<Placement> Rules::place(const Applicant& applicant, const Census& /*census*/) const {
-  return Placement{shared_from_this(), BOBBIN_TRY(queues().find_leaf(applicant.queue)),
-                   applicant.priority.value_or(0)};
+  const QueueId queue = BOBBIN_TRY(queues().find_leaf(applicant.queue));
+  return Placement{shared_from_this(), queue, applicant.priority.value_or(0)};
 }
 
 Result<Placement> Rules::move(const Applicant& owner, QueueId /*from*/,
