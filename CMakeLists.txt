@@ -53,7 +53,7 @@ foreach(part core scheduler isolation am tools)
   add_subdirectory(${part})
 endforeach()
 # Each looks for the others in its own folder.
-install(TARGETS bobbin bobbind bobbin-launcher bobbin-localizer COMPONENT programs)
+install(TARGETS bobbin bobbind bobbin-launcher bobbin-localizer bobbin-standby COMPONENT programs)
 
 if(BOBBIN_TESTS)
   enable_testing()

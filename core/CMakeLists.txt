@@ -1,4 +1,5 @@
 find_package(tomlplusplus REQUIRED)
+pkg_check_modules(xxhash REQUIRED libxxhash) # only its header
 
 bobbin_library(base fmt::fmt Threads::Threads)
 bobbin_library(model core_base)

@@ -1,6 +1,7 @@
 find_package(LibXml2 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(RapidJSON REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_package(TBB REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -9,6 +10,8 @@ target_link_libraries(scheduler_policy PRIVATE LibXml2::LibXml2 nlohmann_json::n
 include(policy/plugin.cmake)
 bobbin_library(engine scheduler_policy core_channel TBB::tbb)
 bobbin_library(apps scheduler_engine)
+bobbin_library(store core_protocol)
+target_link_libraries(scheduler_store PRIVATE SQLite::SQLite3)
 
 # A decision passes through many small functions in neighbouring files. Compiled together they are
 # inlined, as by link-time optimisation, which would cost every program and test its time again.

@@ -5,12 +5,14 @@ pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 
 bobbin_library(cli am_client am_batch CLI11::CLI11 nlohmann_json::nlohmann_json)
 bobbin_library(bench scheduler_apps tools_cli)
-bobbin_library(server tools_bench tools_cli scheduler_sim isolation_node spdlog::spdlog)
+bobbin_library(server tools_bench tools_cli scheduler_sim scheduler_store isolation_node spdlog::spdlog)
 bobbin_library(sim tools_server)
 include(yarn/yarn.cmake)
 
 bobbin_program(bobbin cli/main.cc tools_cli)
 bobbin_program(bobbind server/main.cc tools_server tools_sim tools_yarn)
+bobbin_program(bobbin-standby standby/main.cc)
+add_dependencies(bobbind bobbin-standby)
 
 if(BOBBIN_SANITIZE) # the sanitizers bring their own allocator, and need the shared libstdc++
   return()
@@ -31,4 +33,5 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_link_options(static_fmt INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
   target_link_libraries(bobbin PRIVATE static_fmt)
   target_link_libraries(bobbin-launcher PRIVATE static_fmt)
+  target_link_options(bobbin-standby PRIVATE -static-libstdc++ -static-libgcc)
 endif()

@@ -7,7 +7,7 @@
 #include "core/base/result.h"
 #include "core/channel/socket.h"
 #include "core/config/confinement.h"
-#include "core/protocol/control.h"
+#include "core/protocol/calls.h"
 
 namespace bobbin::am {
 

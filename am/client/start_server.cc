@@ -84,18 +84,21 @@ bool may_use_systemd(const Home& home) {
 
 // Delegate=yes is what lets a user who is not root have the cgroup level.
 bool start_as_service(const std::vector<std::string>& server) {
-  std::vector<std::string> arguments{"systemd-run",
-                                     "--user",
-                                     "--quiet",
-                                     "--collect",
-                                     "--no-ask-password",
-                                     fmt::format("--unit=bobbind-{}", ::getpid()),
-                                     "--description=bobbin server",
-                                     "--service-type=notify",
-                                     "--property=Delegate=yes",
-                                     "--property=KillMode=mixed",      // it stops its own tasks
-                                     "--property=OOMPolicy=continue",  // a task's fault, not its
-                                     "--property=TasksMax=infinity"};  // each task has a limit
+  std::vector<std::string> arguments{
+      "systemd-run",
+      "--user",
+      "--quiet",
+      "--collect",
+      "--no-ask-password",
+      fmt::format("--unit=bobbind-{}", ::getpid()),
+      "--description=bobbin server",
+      "--service-type=notify",
+      "--property=Delegate=yes",
+      "--property=NotifyAccess=all",    // the standby is the main process
+      "--property=ExitType=cgroup",     // and its death ends no task
+      "--property=KillMode=mixed",      // it stops its own tasks
+      "--property=OOMPolicy=continue",  // a task's fault, not its
+      "--property=TasksMax=infinity"};  // each task has a limit
   const std::string config = xdg_folder("XDG_CONFIG_HOME", ".config");
   arguments.push_back("--setenv=XDG_CONFIG_HOME=" + config);
   arguments.emplace_back("--");

@@ -9,7 +9,7 @@
 namespace bobbin::am {
 
 inline constexpr const char* kKeepProgramsTogether =
-    "keep bobbin, bobbind and bobbin-launcher in one folder, on PATH";
+    "keep bobbin, bobbind and their helpers in one folder, on PATH";
 
 // The bobbind beside the running program, or else its bare name, for a search of PATH.
 std::string server_program();

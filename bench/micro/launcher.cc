@@ -27,7 +27,8 @@ Status launch_in(const std::string& home, std::int64_t memory_mb, benchmark::Sta
   const auto nodes =
       BOBBIN_TRY(NodeManagers::create({.home = home, .launcher = launcher}, loop, tracker));
   state.SetLabel(std::string(name(nodes->level())));
-  nodes->add_job(kJob, BOBBIN_TRY(current_job_context()), {}, home + "/output");
+  nodes->end_recovery();
+  nodes->add_job(kJob, BOBBIN_TRY(current_job_context()), {}, home + "/output", {});
   for (std::uint64_t task = 1; state.KeepRunning(); ++task) {
     nodes->start({{task},
                   kJob,

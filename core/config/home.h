@@ -15,6 +15,9 @@ inline constexpr const char* kLogFile = "server.log";
 // A home with this file has one server for all callers, however they are confined.
 inline constexpr const char* kThrowawayMark = "throwaway";
 inline constexpr const char* kPrivateHomes = "private";
+// Beside those, the stores and logs of private servers, which outlast their homes.
+inline constexpr const char* kPrivateStates = "kept";
+inline constexpr const char* kStoreFile = "store.db";
 
 // A server that is started on demand ends its standard error with this line once it serves. Without
 // it, what was written there is the cause of the failure, and then the remedy on a last line.

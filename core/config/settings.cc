@@ -171,6 +171,7 @@ Status read_document(const toml::table& document, const std::string& folder, Set
   BOBBIN_TRY(read_queues(queues, "root", settings));
   BOBBIN_TRY(read_labels(labels, settings));
   BOBBIN_TRY(server.read("idle_exit", settings.idle_exit, parse_duration));
+  BOBBIN_TRY(server.read("keep_history", settings.keep_history, parse_duration));
   BOBBIN_TRY(check_node_timeout(settings, scheduler, isolation));
 
   const auto fixed = {&top, &machine, &isolation, &scheduler, &server};
@@ -277,6 +278,7 @@ std::vector<std::string> changes_needing_restart(const Settings& in_force, const
     keys.emplace_back("labels");
   }
   if (in_force.idle_exit != read.idle_exit) keys.emplace_back("server.idle_exit");
+  if (in_force.keep_history != read.keep_history) keys.emplace_back("server.keep_history");
   return keys;
 }
 

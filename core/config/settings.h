@@ -84,8 +84,10 @@ struct Settings {
   SchedulerSettings scheduler;
   YarnSettings yarn;
   Duration idle_exit = std::chrono::seconds(60);  // for a server that was started on demand
-  control::ServerFlags flags;                     // the values in force
-  control::ServerFlags given;                     // as they were given, for reading it all again
+  Duration keep_history = std::chrono::days(30);  // from a job's end until it is forgotten
+  bool shared = false;                // by root, for every user; from the command line alone
+  control::ServerFlags flags;         // the values in force
+  control::ServerFlags given;         // as they were given, for reading it all again
   Duration read_at{};                 // since the Unix epoch, to compare with files' times
   std::vector<std::string> warnings;  // about keys that were ignored
 };

@@ -160,11 +160,12 @@ struct RunErrand {
 // Answered by an AppSurveyed and a NodeSurveyed for each, then SurveyDone.
 struct Survey {};
 
-// The last three are for simulations. While paused, the scheduler grants only for an OfferNode.
+// While paused, the scheduler grants only for an OfferNode.
 struct Pause {
   bool paused = true;
 };
-// Does what one heartbeat of this node does in YARN.
+
+// The next two are for simulations. This does what one heartbeat of this node does in YARN.
 struct OfferNode {
   NodeId node;
 };

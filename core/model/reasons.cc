@@ -5,8 +5,9 @@
 namespace bobbin {
 
 std::string_view name(EndReason reason) {
-  return enum_name(reason, {"exited", "signal", "out of memory", "time limit", "launch failed",
-                            "log failed", "stopped", "lost", "preempted", "released", "expired"});
+  return enum_name(
+      reason, {"exited", "signal", "out of memory", "time limit", "launch failed", "log failed",
+               "stopped", "lost", "preempted", "released", "expired", "parent failed"});
 }
 
 std::string_view explain(WaitReason reason) {

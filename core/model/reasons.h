@@ -6,6 +6,7 @@
 
 namespace bobbin {
 
+// These numbers are stored.
 enum class EndReason : std::uint8_t {
   kExited,        // by itself, with an exit code
   kSignaled,      // by a signal that bobbin did not send
@@ -18,6 +19,7 @@ enum class EndReason : std::uint8_t {
   kPreempted,     // not the task's fault either
   kReleased,      // given back by its AM
   kExpired,       // never started: its AM took too long, or is stalled
+  kParentFailed,  // never run, since the task that it follows did not succeed
 };
 
 enum class WaitReason : std::uint8_t {

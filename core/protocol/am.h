@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -115,7 +116,8 @@ struct Progress {
   std::uint64_t total = 0;  // known so far
   std::uint64_t succeeded = 0;
   std::uint64_t failed = 0;
-  BOBBIN_FIELDS(total, succeeded, failed)
+  std::uint64_t cancelled = 0;  // because the tasks that they follow did not succeed
+  BOBBIN_FIELDS(total, succeeded, failed, cancelled)
 };
 
 enum class Outcome : std::uint8_t { kSucceeded, kFailed, kCancelled };
@@ -124,11 +126,20 @@ enum class Outcome : std::uint8_t { kSucceeded, kFailed, kCancelled };
 // follow, then Finished.
 struct Finish {
   Outcome outcome = Outcome::kSucceeded;
-  BOBBIN_FIELDS(outcome)
+  std::string why;  // for `bobbin status`, if its tasks do not tell
+  BOBBIN_FIELDS(outcome, why)
+};
+
+// Stores the result of a task that needs no container: it cannot run, or need not.
+struct Checkpoint {
+  TaskKey task;
+  std::string item;
+  TaskExit exit;
+  BOBBIN_FIELDS(task, item, exit)
 };
 
 using ToServer = std::variant<Ask, Enqueue, Start, Release, Stop, Signal, Blacklist, Progress,
-                              Finish, Resize, AskHeadroom>;
+                              Finish, Resize, AskHeadroom, Checkpoint>;
 
 // A container for the AM to start or release. Left alone, it expires.
 struct Granted {
@@ -205,7 +216,53 @@ struct Finished {
   BOBBIN_FIELDS()
 };
 
+// What a running task has said with `bobbin progress`.
+struct Reported {
+  TaskKey task;
+  std::optional<double> fraction;  // from 0 to 1
+  std::string line;
+  BOBBIN_FIELDS(task, fraction, line)
+};
+
+// The stored results of the tasks from `first` to `last`, which are alike.
+struct Recalled {
+  TaskKey first;
+  TaskKey last;
+  std::uint64_t tries = 0;
+  bool succeeded = false;      // its latest try
+  std::uint32_t failures = 0;  // these two since the job was last rerun
+  std::uint32_t losses = 0;
+  BOBBIN_FIELDS(first, last, tries, succeeded, failures, losses)
+};
+
+// A try that an earlier attempt or server started. Its Completed will come, perhaps at once.
+struct Adopted {
+  ContainerId container;  // 0 if it has ended
+  TaskTry task;
+  BOBBIN_FIELDS(container, task)
+};
+
+// An AM that attaches to a job has no ask, no grant and nothing enqueued. It hears Recalled for a
+// submitted job's results, Adopted for each try that runs and each of its doubts that has ended,
+// and then this. Any other try may be started: it never ran, or its processes are dead.
+struct Resynced {
+  BOBBIN_FIELDS()
+};
+
+// For a job that follows another task by task: those from `first` to `last` have succeeded there.
+struct ParentSucceeded {
+  TaskKey first;
+  TaskKey last;
+  BOBBIN_FIELDS(first, last)
+};
+
+// No more will.
+struct ParentEnded {
+  BOBBIN_FIELDS()
+};
+
 using FromServer = std::variant<Granted, Started, Completed, Refused, Ending, Finished, Doomed,
-                                Resized, NotResized, Headroom>;
+                                Resized, NotResized, Headroom, Reported, Recalled, Adopted,
+                                Resynced, ParentSucceeded, ParentEnded>;
 
 }  // namespace bobbin::am

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/base/wall_clock.h"
 #include "core/channel/wire.h"
 #include "core/model/lifecycle.h"
 #include "core/protocol/am.h"
@@ -17,8 +18,8 @@
 
 namespace bobbin::control {
 
-// Raised by any change to a message here or in am.h, or to the channel's layout.
-inline constexpr std::uint32_t kProtocolVersion = 4;
+// Raised by any change to a message here, in queue.h or in am.h, or to the channel's layout.
+inline constexpr std::uint32_t kProtocolVersion = 5;
 
 // The first frame each way. The layout of these two never changes, so that any two versions can
 // tell that they differ.
@@ -71,10 +72,13 @@ struct ServerInfo {
   std::uint64_t mounts = 0;                 // its mount_namespace()
   std::vector<std::uint32_t> groups;        // its own_groups()
   std::uint32_t partitions = 1;
-  Duration configured_at{};  // when it last read its configuration, since the Unix epoch
-  std::string hadoop_conf;   // the HADOOP_CONF_DIR of its YARN cluster, if it serves one
+  Duration configured_at{};      // when it last read its configuration, since the Unix epoch
+  std::string hadoop_conf;       // the HADOOP_CONF_DIR of its YARN cluster, if it serves one
+  bool shared = false;           // it is root's, and runs each task as its submitter
+  bool ends_with_login = false;  // systemd will stop it when its user logs out
   BOBBIN_FIELDS(pid, home, flags, policy, isolation, advice, node_count, capacity, idle_millicores,
-                resource_names, warnings, mounts, groups, partitions, configured_at, hadoop_conf)
+                resource_names, warnings, mounts, groups, partitions, configured_at, hadoop_conf,
+                shared, ends_with_login)
 
   // Whether its policy can keep a job from an idle machine, by limits or labels.
   [[nodiscard]] bool has_limits() const { return policy != "share" && policy != "fifo"; }
@@ -101,7 +105,8 @@ struct FindCeiling {
   BOBBIN_FIELDS(name, queue, label)
 };
 
-// Answered by Jobs: the one named, or with id 0 all that the server remembers, oldest first.
+// Answered by Jobs: the one named, or with id 0 the first thousand that wait, those that run and
+// the latest thousand that have ended, oldest first.
 struct ListJobs {
   AppId job;
   BOBBIN_FIELDS(job)
@@ -175,9 +180,6 @@ struct ReviewYarn {
   BOBBIN_FIELDS(wait)
 };
 
-using Call = std::variant<Submit, ListJobs, ListNodes, Cancel, Shutdown, ListQueues, Why, Reload,
-                          SetDrained, MoveJob, SetPriority, FindCeiling, Disrupt, ReviewYarn>;
-
 // Any call's answer.
 struct Failure {
   std::string what;
@@ -197,8 +199,22 @@ struct Accepted {
   BOBBIN_FIELDS(job, output_dir, remark)
 };
 
-enum class JobState : std::uint8_t { kWaiting, kRunning, kSucceeded, kFailed, kCancelled };
+// The numbers of these two are stored.
+enum class JobState : std::uint8_t { kWaiting, kRunning, kSucceeded, kFailed, kCancelled, kHeld };
+enum class JobKind : std::uint8_t { kForeground, kSubmitted, kYarn };
 std::string_view name(JobState state);
+
+// What a job's ended tries used, and asked for.
+struct JobUsage {
+  std::uint64_t tries = 0;
+  Duration wall_time{};  // these two are sums
+  Duration cpu_time{};
+  double core_seconds = 0;             // that were granted
+  std::int64_t peak_memory_bytes = 0;  // the rest are the most of any try
+  std::int64_t memory_mb = 0;
+  std::int64_t millicores = 0;
+  BOBBIN_FIELDS(tries, wall_time, cpu_time, core_seconds, peak_memory_bytes, memory_mb, millicores)
+};
 
 struct JobInfo {
   AppId id;
@@ -214,11 +230,20 @@ struct JobInfo {
   Duration elapsed{};      // from submission until now or its end
   std::string diagnostic;  // why the server ended it, if it did
   std::string label;       // of the nodes that it asks for
+  JobKind kind = JobKind::kForeground;
+  Stamp submitted{};
+  Stamp started{};  // its first task
+  std::uint32_t max_running = 0;
+  JobUsage usage;                     // once it has ended
+  std::string awaits;                 // why the scheduler does not have it yet, if so
+  std::vector<AppId> parents;         // that it was submitted after
+  std::vector<am::Reported> reports;  // of running tasks, for their owner
   BOBBIN_FIELDS(id, name, queue, user, priority, state, tasks, running, granted, waiting, elapsed,
-                diagnostic, label)
+                diagnostic, label, kind, submitted, started, max_running, usage, awaits, parents,
+                reports)
 
   [[nodiscard]] bool ended() const {
-    return state != JobState::kWaiting && state != JobState::kRunning;
+    return state != JobState::kWaiting && state != JobState::kRunning && state != JobState::kHeld;
   }
 };
 
@@ -230,7 +255,9 @@ struct JobReport {
 
 struct Jobs {
   std::vector<JobInfo> jobs;
-  BOBBIN_FIELDS(jobs)
+  std::uint64_t more_waiting = 0;  // that an Overview left out
+  std::uint64_t more_ended = 0;
+  BOBBIN_FIELDS(jobs, more_waiting, more_ended)
 };
 
 struct NodeStatus {
@@ -322,8 +349,5 @@ struct YarnOutcome {
   std::vector<FailedContainer> containers;
   BOBBIN_FIELDS(applications, containers)
 };
-
-using Answer = std::variant<Failure, Done, Accepted, Jobs, Nodes, JobReport, Queues, Reloaded,
-                            Ceiling, Note, YarnOutcome>;
 
 }  // namespace bobbin::control

@@ -8,7 +8,7 @@ std::string_view name(IsolationLevel level) {
 }
 
 std::string_view control::name(JobState state) {
-  return enum_name(state, {"waiting", "running", "succeeded", "failed", "cancelled"});
+  return enum_name(state, {"waiting", "running", "succeeded", "failed", "cancelled", "held"});
 }
 
 }  // namespace bobbin

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,6 +50,37 @@ struct ContainerStart {
   std::vector<ContainerPart> parts;
   Limit limit;
   Launch launch;
+  std::string note;  // for a later server: see Survivor
+};
+
+// What the nodes need of a job beside its JobContext.
+struct JobTerms {
+  bool live_output = false;        // see Output
+  std::optional<Account> account;  // to run its tasks as, if not the server's own
+  std::string note;                // for a later server: see Survivors
+  BOBBIN_FIELDS(live_output, account, note)
+};
+
+// A task of an earlier server that still runs, or whose exit that server had not settled.
+struct Survivor {
+  std::size_t number = 0;  // its place among all
+  AppId app;
+  TaskTry task;
+  std::vector<ContainerPart> parts;
+  Limit limit;
+  std::string note;
+  std::optional<TaskExit> exit;
+
+  [[nodiscard]] Resource size() const {
+    Resource sum;
+    for (const ContainerPart& part : parts) sum += part.reserved;
+    return sum;
+  }
+};
+
+struct Survivors {
+  std::vector<Survivor> tasks;        // those of one launcher that have ended are in that order
+  std::map<AppId, std::string> jobs;  // the notes of those that had not been removed
 };
 
 // The ResourceManager as a node sees it. No call re-enters the NodeManagers.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/clock.h"
+#include "core/base/digest.h"
 #include "core/base/result.h"
 #include "core/channel/wire.h"
 #include "core/model/ids.h"
@@ -21,7 +22,8 @@ struct ProcessLimit {
   std::uint64_t hard = 0;
 };
 
-// What all tasks of a job inherit from its submitter. It is sent once.
+// What all tasks of a job inherit from its submitter. It is sent once, and stored for a
+// submitted job (core/channel/stored.h).
 struct JobContext {
   std::string directory;                 // absolute
   std::vector<std::string> environment;  // NAME=VALUE; the grant's variables replace these
@@ -41,13 +43,27 @@ struct JobContext {
 // The calling process's directory, environment, umask, niceness and limits.
 Result<JobContext> current_job_context();
 
+// Whom a shared server's tasks run as. It comes from the kernel, never from a message.
+struct Account {
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  std::vector<std::uint32_t> groups;
+  BOBBIN_FIELDS(uid, gid, groups)
+};
+
+// Of an item, the store keeps this much.
+inline constexpr std::size_t kMaxStoredItemBytes = 1024;
+
 struct Launch {
   TaskTry task;
   std::vector<std::string> arguments;    // the first is looked up in the task's PATH
   Duration time_limit{};                 // zero is none
   std::vector<std::string> environment;  // NAME=VALUE; for this task alone, over all of its job's
 
-  BOBBIN_FIELDS(task, arguments, time_limit, environment)
+  std::string item;  // what its user knows it by
+  Digest identity;   // the same for the same work in one folder, for --resume; or zero
+
+  BOBBIN_FIELDS(task, arguments, time_limit, environment, item, identity)
 };
 
 // Where an ended task's output lies, in its job's output folder.
@@ -55,7 +71,8 @@ struct Output {
   std::uint64_t out_bytes = 0;
   std::uint64_t err_bytes = 0;
   // If set, standard output and then standard error start at `offset` in kJoinedOutputFile.
-  // Otherwise each that is not empty is a file of its own, named by output_file().
+  // Otherwise each that is not empty is a file of its own, named by output_file(). So is the output
+  // of a submitted job's task while it runs, from its first tenth of a second on.
   bool joined = false;
   std::uint64_t offset = 0;
 

@@ -84,7 +84,7 @@ Controllers enable_controllers(const std::string& group) {
   return enabled(group);
 }
 
-Result<std::string> claim_site(const OwnGroup& own) {
+Result<std::string> claim_site(const OwnGroup& own, pid_t standby) {
   // Only the machine's root group can both hold processes and hand controllers down.
   if (writable(own.path) && enabled(own.path).memory) return own.path;
 
@@ -92,7 +92,12 @@ Result<std::string> claim_site(const OwnGroup& own) {
   const std::string parent = own.path.substr(0, own.path.rfind('/'));
   if (own.path.ends_with(kLeaf) && writable(parent) && enabled(parent).memory) return parent;
 
-  const bool alone = read_text(own.path + "/cgroup.procs") == std::to_string(::getpid());
+  const std::string members = read_text(own.path + "/cgroup.procs");
+  const bool alone =
+      !members.empty() && std::ranges::all_of(split(members, '\n'), [&](std::string_view pid) {
+        return leading_number(pid) == ::getpid() ||
+               (standby != 0 && leading_number(pid) == standby);
+      });
   const bool ours = delegated(own.path) || (alone && writable(own.path));
   if (ours && offered(own.path).memory && vacate(own.path)) return own.path;
 

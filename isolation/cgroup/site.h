@@ -12,7 +12,7 @@ namespace bobbin {
 
 // Returns a group whose children have at least the memory controller, and are under every limit
 // that `own` is under, but for its pids.max. May move the processes of `own` into a leaf below it.
-Result<std::string> claim_site(const OwnGroup& own);
+Result<std::string> claim_site(const OwnGroup& own, pid_t standby);
 
 // Undoes such a move, unless another group still needs the controllers.
 void release_site(const std::string& site);

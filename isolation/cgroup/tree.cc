@@ -36,18 +36,29 @@ Fd take_turn(const std::string& mount) {
   return folder;
 }
 
-// What still runs in a dead server's group is killed only by a server of the same home.
-void remove_abandoned(const std::string& site, const std::string& own_prefix) {
+// What still runs in a dead server's group is killed only by a server of the same home. If that
+// `inherits`, the group is spared and returned.
+std::string remove_abandoned(const std::string& site, const std::string& own_prefix,
+                             bool inherits) {
+  std::string spared;
   for (const std::string& name : subfolders(site)) {
     if (!name.starts_with(kPrefix)) continue;
     const std::string group = fmt::format("{}/{}", site, name);
     const Fd folder = open_folder(group);
     struct stat status{};
     if (::fstat(folder.get(), &status) != 0 || status.st_uid != ::geteuid()) continue;
-    if (!try_lock(folder) || remove_group(group) || !name.starts_with(own_prefix)) continue;
-    kill_group(group);
-    wait_until([&] { return remove_group(group); });
+    if (!try_lock(folder)) continue;
+    const bool own = name.starts_with(own_prefix);
+    if (own && inherits) {
+      spared = group;
+    } else if (own) {
+      kill_group(group);
+      wait_until([&] { return remove_group(group); });
+    } else if (group_processes(group).empty()) {  // its empty slots may be in use again soon
+      remove_group(group);
+    }
   }
+  return spared;
 }
 
 Error refusal(IsolationLevel level, const Error& obstacle) {
@@ -94,9 +105,12 @@ Status CgroupTree::build_root(const Options& options, const std::string& site) {
   if (::access((site + "/cgroup.procs").c_str(), W_OK) != 0)
     return os_error("use the cgroup", site);
   const std::string prefix = fmt::format("{}{}-", kPrefix, options.tag);
-  remove_abandoned(site, prefix);
-  const std::string root = fmt::format("{}/{}{}", site, prefix, ::getpid());
-  if (::mkdir(root.c_str(), 0755) != 0) return os_error("make the cgroup", root);
+  std::string root = remove_abandoned(site, prefix, options.inherits);
+  inherited_ = !root.empty();
+  if (!inherited_) {
+    root = fmt::format("{}/{}{}", site, prefix, ::getpid());
+    if (::mkdir(root.c_str(), 0755) != 0) return os_error("make the cgroup", root);
+  }
   root_ = root;
   root_lock_ = open_folder(root_);
   if (!try_lock(root_lock_)) return os_error("lock", root_);
@@ -108,7 +122,7 @@ Status CgroupTree::build_root(const Options& options, const std::string& site) {
 }
 
 Status CgroupTree::build_limited(const Options& options, const OwnGroup& own) {
-  site_ = BOBBIN_TRY(claim_site(own));
+  site_ = BOBBIN_TRY(claim_site(own, options.standby));
   mount_ = own.mount;
   BOBBIN_TRY(build_root(options, site_));
   controllers_ = enable_controllers(root_);
@@ -145,7 +159,9 @@ Result<std::string> CgroupTree::node_group(const std::string& name,
 }
 
 void CgroupTree::dismantle() {
-  if (standing_) {
+  if (std::exchange(inherited_, false)) root_.clear();
+  root_lock_ = Fd();
+  if (standing_ && !root_.empty()) {
     for (const std::string& group : nodes_) (void)standing_->remove(group);
     (void)standing_->remove(root_);
   }

@@ -2,8 +2,8 @@
 //
 //   bobbin-TAG-PID/     all tasks, under the overall cap
 //     node0/            a virtual node's CPUs
-//       3.0             launcher 3's slot 0; launchers make these
-//     3.1               a slot whose task spans nodes
+//       PID-3.0         launcher 3's slot 0; launchers make these
+//     PID-3.1           a slot whose task spans nodes
 #pragma once
 
 #include <memory>
@@ -25,6 +25,8 @@ class CgroupTree {
     std::optional<IsolationLevel> level;  // to get or fail; unset is the strongest there is
     std::string tag;                      // the same for every server of one home
     std::int64_t memory_mb = 0;           // the overall cap
+    bool inherits = false;  // tasks may run in a dead server's groups, which then become ours
+    pid_t standby = 0;      // a process that may be moved with ours
   };
 
   // Also removes the groups that dead servers left.
@@ -32,6 +34,8 @@ class CgroupTree {
                                                     const Membership& membership);
   // Removes the groups, which should be empty by now.
   ~CgroupTree();
+  // Until this call, it would leave inherited groups as they are.
+  void take_charge() { inherited_ = false; }
 
   [[nodiscard]] IsolationLevel level() const { return level_; }
   [[nodiscard]] Controllers controllers() const { return controllers_; }
@@ -54,6 +58,7 @@ class CgroupTree {
   std::string mount_;
   std::string site_;  // if claimed
   std::string root_;
+  bool inherited_ = false;
   Fd root_lock_;  // tells other servers that this one lives
   std::set<std::string> nodes_;
 };

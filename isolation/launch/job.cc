@@ -30,6 +30,7 @@ std::string_view name_of(std::string_view entry) { return entry.substr(0, entry.
 Job::Job(AddJob job, std::vector<Fd> streams, const std::string& node)
     : context_(std::move(job.context)),
       output_dir_(std::move(job.output_dir)),
+      terms_(std::move(job.terms)),
       streams_(std::move(streams)),
       renice_(context_.nice != ::getpriority(PRIO_PROCESS, 0)),
       search_path_(kDefaultPath) {

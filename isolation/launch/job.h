@@ -19,6 +19,7 @@ class Job {
 
   [[nodiscard]] const JobContext& context() const { return context_; }
   [[nodiscard]] const std::string& output_dir() const { return output_dir_; }
+  [[nodiscard]] const JobTerms& terms() const { return terms_; }
 
   // A plan with the program and its surroundings. It points into this job and `start`, and is good
   // until the next call.
@@ -32,6 +33,7 @@ class Job {
 
   JobContext context_;
   std::string output_dir_;
+  JobTerms terms_;
   std::vector<Fd> streams_;
   std::vector<ProcessLimit> limits_;  // those that differ from the launcher's
   bool renice_ = false;

@@ -22,6 +22,8 @@ namespace bobbin::launcher {
 namespace {
 
 constexpr std::string_view kExpendableScore = "1000";  // the highest oom_score_adj
+// Without a server, how often it looks whether its home has been deleted, so that none can come.
+constexpr Duration kHomeCheckInterval = std::chrono::seconds(1);
 
 // Tasks inherit ignored signals, so none may be; those that we could not bear are blocked instead,
 // and a task unblocks them all in one call.
@@ -42,8 +44,9 @@ Result<Fd> take_over_signals() {
 
 class Launcher final : SlotOwner {
  public:
-  Launcher(MessageSocket socket, Setup setup, Fd signals, Roster& roster)
+  Launcher(MessageSocket socket, Fd listener, Setup setup, Fd signals, Roster& roster)
       : socket_(std::move(socket)),
+        listener_(std::move(listener)),
         setup_(std::move(setup)),
         signals_(std::move(signals)),
         roster_(roster),
@@ -51,16 +54,15 @@ class Launcher final : SlotOwner {
         own_oom_score_(read_text("/proc/self/oom_score_adj")) {}
 
   Status run() {
-    socket_watch_ = BOBBIN_TRY(Watch::create(loop_, socket_.fd(), EPOLLIN, [this](std::uint32_t) {
-      const Status filled = socket_.fill();
-      hang_up_unless(filled ? obey() : filled);
-    }));
+    BOBBIN_TRY(watch_socket());
+    const Watch callers = BOBBIN_TRY(
+        Watch::create(loop_, listener_.get(), EPOLLIN, [this](std::uint32_t) { accept(); }));
     const Watch children = BOBBIN_TRY(
         Watch::create(loop_, signals_.get(), EPOLLIN, [this](std::uint32_t) { reap(); }));
     hang_up_unless(obey());  // what arrived with the setup
     while (true) {
       if (connected_) hang_up_unless(socket_.flush());
-      if (!connected_ && busy_ == 0) break;
+      if (!connected_ && running_.empty() && (homeless_ || unsettled_.empty())) break;
       socket_watch_.set_events(socket_.unsent() > 0 ? EPOLLIN | EPOLLOUT : EPOLLIN);
       loop_.run_once();
     }
@@ -71,6 +73,30 @@ class Launcher final : SlotOwner {
   }
 
  private:
+  Status watch_socket() {
+    socket_watch_ = BOBBIN_TRY(Watch::create(loop_, socket_.fd(), EPOLLIN, [this](std::uint32_t) {
+      const Status filled = socket_.fill();
+      hang_up_unless(filled ? obey() : filled);
+    }));
+    return {};
+  }
+
+  // Only the holder of the home's lock connects, so the last server is dead. What it still had to
+  // say is dropped: the new one will have its own plans for a task that the census lacks.
+  void accept() {
+    Fd accepted(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!accepted) return;
+    socket_watch_ = Watch();
+    socket_ = MessageSocket(std::move(accepted));
+    connected_ = true;
+    home_timer_.disarm();
+    for (const auto& [app, job] : jobs_) socket_.send(News(JobNote{app, job.terms().note}));
+    for (const Entry& entry : unsettled_) socket_.send(News(entry));
+    for (const Entry& entry : running_) socket_.send(News(entry));
+    socket_.send(News(CensusDone{}));
+    hang_up_unless(watch_socket());
+  }
+
   Status obey() {
     while (auto order = BOBBIN_TRY(socket_.receive<Order>())) {
       BOBBIN_TRY(std::visit([this](auto& message) { return this->take(message); }, *order));
@@ -93,15 +119,23 @@ class Launcher final : SlotOwner {
     return {};
   }
 
-  Status take(const Start& start) {
+  Status take(const Settled& settled) {
+    const auto count = std::min<std::uint64_t>(settled.exits, unsettled_.size());
+    unsettled_.erase(unsettled_.begin(), unsettled_.begin() + static_cast<std::ptrdiff_t>(count));
+    return {};
+  }
+
+  Status take(Start& start) {
     auto slot = std::ranges::find_if(slots_, &Slot::free);
     if (slot == slots_.end()) {
       const std::size_t index = slots_.size();
-      slots_.emplace_back(static_cast<SlotOwner&>(*this), loop_, setup_, index, roster_.at(index));
+      slots_.emplace_back(static_cast<SlotOwner&>(*this), loop_, setup_, index,
+                          roster_.slots.at(index));
       slot = slots_.end() - 1;
     }
     if (!report_timer_.armed()) begin_interval();
-    ++busy_;
+    running_.push_back(
+        {start.container, start.app, start.launch.task, start.grant, std::move(start.note)});
     slot->start(jobs_.at(start.app), start);
     return {};
   }
@@ -134,8 +168,9 @@ class Launcher final : SlotOwner {
 
   Status take(const Resize& resize) {
     Slot* slot = find(resize.container);
-    if (slot != nullptr && slot->resize(resize.grant))
-      socket_.send(News(Resized{resize.container}));
+    if (slot == nullptr) return {};
+    std::ranges::find(running_, resize.container, &Entry::container)->grant = resize.grant;
+    if (slot->resize(resize.grant)) socket_.send(News(Resized{resize.container}));
     return {};
   }
 
@@ -152,6 +187,13 @@ class Launcher final : SlotOwner {
     }
     connected_ = false;
     socket_watch_ = Watch();
+    socket_ = MessageSocket();
+    check_home();
+  }
+
+  void check_home() {
+    homeless_ = ::access(setup_.log_dir.c_str(), F_OK) != 0 && errno == ENOENT;
+    if (!homeless_) return home_timer_.arm(now() + kHomeCheckInterval);
     for (Slot& slot : slots_) {
       if (!slot.free()) slot.stop(EndReason::kLost, SIGKILL);
     }
@@ -185,7 +227,7 @@ class Launcher final : SlotOwner {
       if (!slot.free()) usage.tasks.push_back(slot.usage(interval));
     }
     if (connected_) socket_.send(News(std::move(usage)));
-    if (busy_ > 0) begin_interval();
+    if (!running_.empty()) begin_interval();
   }
 
   [[nodiscard]] std::vector<pid_t> strays() const override {
@@ -215,15 +257,20 @@ class Launcher final : SlotOwner {
   }
 
   void task_ended(Exited exited, Duration uncounted) override {
-    --busy_;
     ended_cpu_time_ += uncounted;
+    const auto entry = std::ranges::find(running_, exited.container, &Entry::container);
+    unsettled_.emplace_back(std::move(*entry)).exit = exited.exit;
+    running_.erase(entry);
     if (connected_) socket_.send(News(std::move(exited)));
   }
 
   EventLoop loop_;
   MessageSocket socket_;
   Watch socket_watch_;
+  Fd listener_;
   bool connected_ = true;
+  bool homeless_ = false;
+  Timer home_timer_{loop_, [this] { check_home(); }};
   const Setup setup_;
   Fd signals_;
   Roster& roster_;
@@ -231,7 +278,8 @@ class Launcher final : SlotOwner {
   std::string own_oom_score_;
   std::map<AppId, Job> jobs_;
   std::deque<Slot> slots_;
-  std::size_t busy_ = 0;
+  std::vector<Entry> running_;
+  std::deque<Entry> unsettled_;  // bounded, since the server starts nothing while many are unstored
   Timer report_timer_{loop_, [this] { report(); }};
   Instant interval_start_;
   Duration ended_cpu_time_{};
@@ -239,7 +287,7 @@ class Launcher final : SlotOwner {
 
 }  // namespace
 
-Status serve(Fd socket) {
+Status serve(Fd socket, Fd listener) {
   Fd signals = BOBBIN_TRY(take_over_signals());
   if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return os_error("become a subreaper");
   MessageSocket server(std::move(socket));
@@ -250,7 +298,7 @@ Status serve(Fd socket) {
   void* roster = ::mmap(nullptr, sizeof(Roster), PROT_READ | PROT_WRITE, MAP_SHARED,
                         BOBBIN_TRY(server.take_fds(1)).front().get(), 0);
   if (roster == MAP_FAILED) return os_error("map the roster");
-  return Launcher(std::move(server), std::move(*setup), std::move(signals),
+  return Launcher(std::move(server), std::move(listener), std::move(*setup), std::move(signals),
                   *static_cast<Roster*>(roster))
       .run();
 }

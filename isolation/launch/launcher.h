@@ -8,6 +8,6 @@ namespace bobbin::launcher {
 
 // Serves the server at the other end of `socket` until that closes, then kills every task and
 // removes its own cgroups and folders.
-Status serve(Fd socket);
+Status serve(Fd socket, Fd listener);
 
 }  // namespace bobbin::launcher

@@ -62,7 +62,31 @@ Status Logs::prepare() {
 }
 
 Status Logs::collect(TaskTry task, const std::string& output_dir, TaskExit& exit) {
-  Output output{.out_bytes = size_of(files_[0]), .err_bytes = size_of(files_[1])};
+  const Output output{.out_bytes = size_of(files_[0]), .err_bytes = size_of(files_[1])};
+  Status kept = move_out(task, output_dir, output, exit);
+  pass_on(0, output.out_bytes > 0);
+  pass_on(1, output.err_bytes > 0);
+  return kept;
+}
+
+// Readies a file for the next task. A published one may have readers, so it is not emptied.
+void Logs::pass_on(std::size_t index, bool written) {
+  if (paths_[index] == own_paths_[index]) return written ? empty(files_[index]) : void();
+  if (files_[index]) ::unlink(paths_[index].c_str());
+  files_[index] = Fd();
+  paths_[index] = own_paths_[index];
+}
+
+void Logs::publish(TaskTry task, const std::string& output_dir) {
+  if (paths_ != own_paths_ || !make_folders(output_dir)) return;
+  for (const Stream stream : {Stream::kOut, Stream::kErr}) {
+    std::string& path = paths_[static_cast<std::size_t>(stream)];
+    std::string published = fmt::format("{}/{}", output_dir, output_file(task, stream));
+    if (::rename(path.c_str(), published.c_str()) == 0) path = std::move(published);
+  }
+}
+
+Status Logs::move_out(TaskTry task, const std::string& output_dir, Output output, TaskExit& exit) {
   const std::uint64_t total = output.out_bytes + output.err_bytes;
   const bool failed_by_itself = exit.reason == EndReason::kExited && exit.exit_code != 0;
   // The disk may have been full when it wrote, and have a little room again by now.
@@ -84,8 +108,6 @@ Status Logs::collect(TaskTry task, const std::string& output_dir, TaskExit& exit
       if (status) status = moved;
     }
   }
-  if (output.out_bytes > 0) empty(files_[0]);
-  if (output.err_bytes > 0) empty(files_[1]);
   return status;
 }
 

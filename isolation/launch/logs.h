@@ -13,7 +13,8 @@ namespace bobbin::launcher {
 class Logs {
  public:
   // The files are `stem` with .out and .err.
-  explicit Logs(const std::string& stem) : paths_{stem + ".out", stem + ".err"} {}
+  explicit Logs(const std::string& stem)
+      : own_paths_{stem + ".out", stem + ".err"}, paths_(own_paths_) {}
 
   // Makes sure that both files are open and empty.
   Status prepare();
@@ -21,16 +22,24 @@ class Logs {
     return files_[static_cast<std::size_t>(stream)].get();
   }
 
+  // Gives a running task's files their names in the output folder, where they can be followed and
+  // outlast a reboot. If that fails they stay where they are.
+  void publish(TaskTry task, const std::string& output_dir);
+
   // Once none of the task's processes is left: sets exit.output. Fails if any output may have been
   // lost, and then `exit` tells of what could be kept.
   Status collect(TaskTry task, const std::string& output_dir, TaskExit& exit);
 
  private:
+  Status move_out(TaskTry task, const std::string& output_dir, Output output, TaskExit& exit);
   Status check_space(const Output& output) const;
   Status join(TaskTry task, const std::string& output_dir, Output& output) const;
   Status hand_over(TaskTry task, const std::string& output_dir, Stream stream);
 
-  std::array<std::string, 2> paths_;
+  void pass_on(std::size_t index, bool written);
+
+  std::array<std::string, 2> own_paths_;
+  std::array<std::string, 2> paths_;  // where the files are now
   std::array<Fd, 2> files_;
 };
 

@@ -1,4 +1,5 @@
-// bobbin-launcher: started by bobbind, with a socket to it as descriptor 3.
+// bobbin-launcher: started by bobbind, with a socket to it as descriptor 3, and as descriptor 4 one
+// that listens for its successors.
 #include <sys/resource.h>
 
 #include <cstdio>
@@ -10,7 +11,8 @@
 int main(int argc, char** argv) {
   using namespace bobbin;
   if (argc != 2 || std::string_view(argv[1]) != launcher::kProtocol ||
-      ::fcntl(launcher::kSocketFd, F_SETFD, FD_CLOEXEC) != 0) {
+      ::fcntl(launcher::kSocketFd, F_SETFD, FD_CLOEXEC) != 0 ||
+      ::fcntl(launcher::kListenerFd, F_SETFD, FD_CLOEXEC) != 0) {
     std::fputs("bobbin-launcher: only a bobbind of the same version can start this program\n",
                stderr);
     return 1;
@@ -20,7 +22,7 @@ int main(int argc, char** argv) {
     files.rlim_cur = files.rlim_max;
     ::setrlimit(RLIMIT_NOFILE, &files);
   }
-  const Status served = launcher::serve(Fd(launcher::kSocketFd));
+  const Status served = launcher::serve(Fd(launcher::kSocketFd), Fd(launcher::kListenerFd));
   if (!served) std::fprintf(stderr, "bobbin-launcher: %s\n", served.error().text().c_str());
   return served ? 0 : 1;
 }

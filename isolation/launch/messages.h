@@ -10,15 +10,18 @@
 #include <vector>
 
 #include "core/model/demand.h"
-#include "core/protocol/task.h"
+#include "core/protocol/node.h"
 #include "isolation/cgroup/files.h"
 
 namespace bobbin::launcher {
 
 // A launcher's only argument. Raised by any change here, since a running server may start a
-// launcher that was installed after it.
-inline constexpr const char* kProtocol = "3";
+// launcher that was installed after it. A server also meets launchers that were installed before
+// it, and sends them no AddJob and no Start: the other messages may change only if it still speaks
+// the older ones.
+inline constexpr const char* kProtocol = "4";
 inline constexpr int kSocketFd = 3;
+inline constexpr int kListenerFd = 4;  // for the next server
 
 // Every open descriptor slows a launch, and a slot keeps up to five. A core with more tasks than
 // this gets another launcher.
@@ -26,9 +29,16 @@ inline constexpr std::size_t kMaxTasks = 64;
 
 // The first process of each slot's task, or zero, in memory that the server can read. The kernel
 // writes a pid before that process runs, so a launcher cannot die with a task unrecorded.
-using Roster = std::array<pid_t, kMaxTasks>;
+struct Roster {
+  struct Line {
+    pid_t leader = 0;
+    Duration born{};  // since the boot, which tells it from a later process with its number
+  };
+  pid_t launcher = 0;
+  std::array<Line, kMaxTasks> slots;
+};
 
-// The first message. Carries the roster's memfd.
+// The first message. Carries the roster's file.
 struct Setup {
   std::string name;  // its cgroups are NAME.SLOT
   std::string node;
@@ -36,7 +46,7 @@ struct Setup {
   std::string node_group;  // these two are empty at the process level
   std::string span_group;
   Controllers controllers;
-  std::string log_dir;  // the launcher makes and removes these two, which may be the same
+  std::string log_dir;  // the launcher removes these two, which may be the same
   std::string scratch_dir;
   std::int64_t max_processes = 0;
   Duration kill_grace{};
@@ -50,12 +60,21 @@ struct AddJob {
   AppId app;
   JobContext context;
   std::string output_dir;
-  BOBBIN_FIELDS(app, context, output_dir)
+  JobTerms terms;
+  BOBBIN_FIELDS(app, context, output_dir, terms)
 };
 
 struct RemoveJob {
   AppId app;
   BOBBIN_FIELDS(app)
+};
+
+// What one node's books say of a task. A launcher only keeps it for the next server.
+struct Booking {
+  NodeId node;
+  Resource reserved;
+  std::vector<std::uint32_t> owned;  // cores
+  BOBBIN_FIELDS(node, reserved, owned)
 };
 
 struct Grant {
@@ -64,7 +83,8 @@ struct Grant {
   std::int64_t millicores = 0;
   Limit limit;
   bool spans = false;
-  BOBBIN_FIELDS(cpus, numa, millicores, limit, spans)
+  std::vector<Booking> bookings;
+  BOBBIN_FIELDS(cpus, numa, millicores, limit, spans, bookings)
 };
 
 struct Start {
@@ -72,7 +92,8 @@ struct Start {
   AppId app;
   Grant grant;
   Launch launch;
-  BOBBIN_FIELDS(container, app, grant, launch)
+  std::string note;
+  BOBBIN_FIELDS(container, app, grant, launch, note)
 };
 
 struct Stop {
@@ -107,8 +128,16 @@ struct Resize {
   BOBBIN_FIELDS(container, grant)
 };
 
-// When the socket closes, the launcher kills its tasks, cleans up and exits.
-using Order = std::variant<Setup, AddJob, RemoveJob, Start, Stop, Signal, Evict, Repin, Resize>;
+// The oldest exits that the launcher still keeps are stored, and it may forget them.
+struct Settled {
+  std::uint64_t exits = 0;
+  BOBBIN_FIELDS(exits)
+};
+
+// When the socket closes, the launcher waits for the next server, unless it has no task and keeps
+// no exit, or its folder is gone. Then it kills what is left, cleans up and exits.
+using Order =
+    std::variant<Setup, AddJob, RemoveJob, Start, Stop, Signal, Evict, Repin, Resize, Settled>;
 
 struct Exited {
   ContainerId container;
@@ -134,6 +163,29 @@ struct Resized {
   BOBBIN_FIELDS(container)
 };
 
-using News = std::variant<Exited, Usage, Resized>;
+// A task from its Start until it is Settled.
+struct Entry {
+  ContainerId container;
+  AppId app;
+  TaskTry task;
+  Grant grant;
+  std::string note;
+  std::optional<TaskExit> exit;
+  BOBBIN_FIELDS(container, app, task, grant, note, exit)
+};
+
+struct JobNote {
+  AppId app;
+  std::string note;
+  BOBBIN_FIELDS(app, note)
+};
+
+struct CensusDone {
+  BOBBIN_FIELDS()
+};
+
+// A server that connects hears the last three first: every job, every exit in order, every running
+// task, and the end. From then on no order of an earlier server is obeyed.
+using News = std::variant<Exited, Usage, Resized, JobNote, Entry, CensusDone>;
 
 }  // namespace bobbin::launcher

@@ -18,6 +18,7 @@ struct ProcessStat {
   pid_t session = 0;
   std::int64_t threads = 0;
   Duration cpu_time{};  // with that of the children that it has reaped
+  Duration born{};      // since the boot
 
   // A zombie with threads is a process whose first thread alone has exited.
   [[nodiscard]] bool alive() const { return (state != 'Z' && state != 'X') || threads > 1; }
@@ -28,6 +29,9 @@ std::optional<ProcessStat> read_stat(pid_t pid, pid_t thread = 0);
 // The text of /proc/PID/FILE.
 std::string read_proc(pid_t pid, std::string_view file);
 
+Duration since_boot();
+
+std::vector<pid_t> all_processes();
 std::vector<pid_t> threads_of(pid_t pid);
 std::vector<pid_t> children_of(pid_t pid);
 // `roots`, then everything that descends from them.

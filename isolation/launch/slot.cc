@@ -50,7 +50,8 @@ constexpr const char* kLogRemedy =
 
 }  // namespace
 
-Slot::Slot(SlotOwner& owner, EventLoop& loop, const Setup& setup, std::size_t index, pid_t& record)
+Slot::Slot(SlotOwner& owner, EventLoop& loop, const Setup& setup, std::size_t index,
+           Roster::Line& record)
     : owner_(owner),
       setup_(setup),
       record_(record),
@@ -84,7 +85,8 @@ void Slot::start(Job& job, const Start& start) {
   plan.numa_bytes = numa_.bytes();
   plan.group = group_ ? group_->fd() : -1;
   plan.subreaper = !group_;
-  plan.record = &record_;
+  plan.record = &record_.leader;
+  record_.born = since_boot();
 
   task_.started = now();
   task_.leader = owner_.spawn_task(plan, task_.memory_limit == 0);
@@ -225,6 +227,7 @@ void Slot::schedule() { timer_.arm(std::min({task_.time_limit, task_.kill_at, ta
 
 void Slot::sample() {
   const Instant start = now();
+  if (job_->terms().live_output) logs_.publish(task_.key, job_->output_dir());
   task_.meter.sample(processes(), polled() ? task_.memory_limit : 0);
   if (polled() && task_.meter.memory_bytes() > task_.memory_limit) {
     stop(EndReason::kOutOfMemory, SIGKILL);
@@ -309,7 +312,7 @@ void Slot::finish() {
     }
   }
   task_.sweeping = true;
-  record_ = 0;
+  record_.leader = 0;
   sweep();
 }
 
@@ -322,7 +325,7 @@ void Slot::sweep() {
 
 void Slot::release() {
   timer_.disarm();
-  record_ = 0;
+  record_.leader = 0;
   job_ = nullptr;
   const Duration uncounted = task_.exit.cpu_time - task_.counted_cpu_time;
   owner_.task_ended({task_.container, std::move(task_.exit)}, uncounted);

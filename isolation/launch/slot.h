@@ -38,7 +38,8 @@ class SlotOwner {
 
 class Slot {
  public:
-  Slot(SlotOwner& owner, EventLoop& loop, const Setup& setup, std::size_t index, pid_t& record);
+  Slot(SlotOwner& owner, EventLoop& loop, const Setup& setup, std::size_t index,
+       Roster::Line& record);
 
   [[nodiscard]] bool free() const { return job_ == nullptr; }
   [[nodiscard]] bool holds(ContainerId container) const {
@@ -99,7 +100,7 @@ class Slot {
 
   SlotOwner& owner_;
   const Setup& setup_;
-  pid_t& record_;
+  Roster::Line& record_;
   Logs logs_;
   Scratch scratch_;
   std::optional<SlotGroup> group_;

@@ -83,6 +83,11 @@ void CoreMap::grow(Cores& owned, std::size_t count) {
   owned.insert(owned.end(), far.begin(), far.end());
 }
 
+void CoreMap::reclaim(const Cores& cores) {
+  for (const std::uint32_t core : cores) uses_[core] = Use::kOwned;
+  idle_ -= cores.size();
+}
+
 void CoreMap::disown(const Cores& cores) {
   for (const std::uint32_t core : cores) uses_[core] = Use::kIdle;
   idle_ += cores.size();

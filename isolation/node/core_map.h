@@ -19,6 +19,11 @@ class CoreMap {
   Cores own(std::size_t count);
   // Adds idle cores to `owned`, the nearest first. There must be enough.
   void grow(Cores& owned, std::size_t count);
+  // Takes just these, which must be idle.
+  void reclaim(const Cores& cores);
+  [[nodiscard]] bool is_idle(std::uint32_t core) const {
+    return core < uses_.size() && uses_[core] == Use::kIdle;
+  }
   void disown(const Cores& cores);
   // Adds to, or takes from, the sum of running fractions. The pool is that sum rounded up.
   void share(std::int64_t millicores);

@@ -10,10 +10,22 @@
 #include "isolation/launch/processes.h"
 
 namespace bobbin {
+namespace {
+
+// Between noting a task's birth and the kernel's own note of it. No pid comes round again so soon.
+constexpr Duration kBirthMargin = std::chrono::seconds(2);
+
+bool is_alive(pid_t pid) {
+  const auto process = read_stat(pid);
+  return process && process->alive();
+}
+
+}  // namespace
 
 bool Demolition::advance() {
   if (!end_launcher()) return false;
-  if (!(setup_.node_group.empty() ? end_orphans() : end_groups())) return false;
+  const bool grouped = !setup_.node_group.empty();
+  if (!(grouped ? end_groups() : inherited_ ? end_strangers() : end_orphans())) return false;
   const Instant deadline = now() + kRemovalSlice;
   return remove_tree(setup_.log_dir, deadline) != Removal::kOutOfTime &&
          remove_tree(setup_.scratch_dir, deadline) != Removal::kOutOfTime;
@@ -28,8 +40,7 @@ bool Demolition::end_descendants(pid_t root) {
   bool ended = true;
   for (const pid_t pid : with_descendants(children_of(root))) {
     doomed_.insert(pid);
-    const auto process = read_stat(pid);
-    if (!process || !process->alive()) continue;
+    if (!is_alive(pid)) continue;
     ::kill(pid, SIGKILL);
     ended = false;
   }
@@ -41,14 +52,42 @@ bool Demolition::end_launcher() {
   if (setup_.node_group.empty() && !end_descendants(launcher_)) return false;
   ::kill(launcher_, SIGKILL);
   if (::waitpid(launcher_, &status_, WNOHANG) == 0) return false;
+  if (inherited_ && is_alive(launcher_)) return false;
   launcher_ = 0;
   return true;
 }
 
+launcher::Roster Demolition::roster() const {
+  launcher::Roster roster;
+  if (::pread(roster_, &roster, sizeof roster, 0) != sizeof roster) return {};
+  return roster;
+}
+
+// These are not our children, so their numbers may have passed to others. A first process is known
+// by its birth, and what it has left behind by its TMPDIR.
+bool Demolition::end_strangers() {
+  const auto slots = roster().slots;
+  if (std::ranges::all_of(slots, [](const auto& line) { return line.leader == 0; })) return true;
+  const std::string mark = fmt::format("TMPDIR={}/", setup_.scratch_dir);
+  bool ended = true;
+  for (const pid_t pid : all_processes()) {
+    const auto process = read_stat(pid);
+    if (!process || !process->alive() || pid == ::getpid()) continue;
+    const bool leads = std::ranges::any_of(slots, [&](const launcher::Roster::Line& line) {
+      return line.leader == pid && std::chrono::abs(process->born - line.born) < kBirthMargin;
+    });
+    if (!leads && read_proc(pid, "environ").find(mark) == std::string::npos) continue;
+    ended = false;
+    if (end_descendants(pid)) ::kill(pid, SIGKILL);
+  }
+  return ended;
+}
+
 bool Demolition::end_orphans() {
-  launcher::Roster roster{};
-  BOBBIN_CHECK(::pread(roster_, roster.data(), sizeof roster, 0) == sizeof roster);
-  const auto listed = [&](pid_t pid) { return pid != 0 && std::ranges::count(roster, pid) > 0; };
+  const auto slots = roster().slots;
+  const auto listed = [&](pid_t pid) {
+    return pid != 0 && std::ranges::count(slots, pid, &launcher::Roster::Line::leader) > 0;
+  };
   bool ended = true;
   // We have other children too. A task's are known by their session if its first process is gone.
   for (const pid_t pid : children_of(::getpid())) {

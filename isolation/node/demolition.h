@@ -10,9 +10,10 @@ namespace bobbin {
 
 class Demolition {
  public:
-  // At the process level, the caller must be a subreaper and have been one all along.
-  Demolition(pid_t launcher, const launcher::Setup& setup, int roster)
-      : launcher_(launcher), setup_(setup), roster_(roster) {}
+  // At the process level, the caller must be a subreaper and have been one all along, unless the
+  // launcher is `inherited` from an earlier server. Its pid is 0 if it is known to be dead.
+  Demolition(pid_t launcher, const launcher::Setup& setup, int roster, bool inherited)
+      : launcher_(launcher), setup_(setup), roster_(roster), inherited_(inherited) {}
 
   // Whether everything is gone.
   bool advance();
@@ -21,7 +22,9 @@ class Demolition {
 
  private:
   bool end_launcher();
+  [[nodiscard]] launcher::Roster roster() const;
   bool end_orphans();
+  bool end_strangers();
   bool end_groups() const;
   bool end_descendants(pid_t root);
 
@@ -29,6 +32,7 @@ class Demolition {
   int status_ = 0;
   const launcher::Setup& setup_;
   int roster_;
+  bool inherited_;
   std::set<pid_t>
       doomed_;  // processes of its tasks, which become our children as their parents die
 };

@@ -33,9 +33,11 @@ Result<std::unique_ptr<Host>> Host::claim(const NodeManagers::Options& options) 
 
   const std::string tag =
       fmt::format("{:08x}", std::hash<std::string>()(options.home) & 0xffffffff);
-  // Cgroups first: what still runs in a dead server's may be writing to its folders.
-  host->cgroups_ = BOBBIN_TRY(
-      CgroupTree::create({options.isolation.level, tag, host->memory_cap_mb_}, membership));
+  host->log_root_ = options.home + "/slots";
+  host->borrowed_ = !host->launcher_folders().empty();
+  host->cgroups_ = BOBBIN_TRY(CgroupTree::create(
+      {options.isolation.level, tag, host->memory_cap_mb_, host->borrowed_, options.standby},
+      membership));
   BOBBIN_TRY(host->claim_folders(tag));
   // With no cgroup to find them in, a dead launcher's tasks must come to us.
   if (host->level() == IsolationLevel::kProcess && ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
@@ -45,8 +47,6 @@ Result<std::unique_ptr<Host>> Host::claim(const NodeManagers::Options& options) 
 }
 
 Status Host::claim_folders(const std::string& tag) {
-  log_root_ = options_.home + "/slots";
-  remove_tree(log_root_);
   // Programs make Unix sockets in TMPDIR, whose paths must fit in 107 bytes. Python's take 32.
   constexpr std::size_t kLongestHome = 50;
   std::string scratch = options_.isolation.scratch;
@@ -59,8 +59,10 @@ Status Host::claim_folders(const std::string& tag) {
   // Others may write there, as in /tmp, so the folder must be one that we make just now.
   const std::string root = fmt::format("{}/bobbin-{}", scratch, tag);
   struct stat left{};
-  if (::lstat(root.c_str(), &left) == 0 && left.st_uid == ::geteuid()) remove_tree(root);
-  if (::mkdir(root.c_str(), 0700) != 0) {
+  const bool ours = ::lstat(root.c_str(), &left) == 0 && left.st_uid == ::geteuid();
+  const bool in_use = ours && borrowed_ && S_ISDIR(left.st_mode);
+  if (ours && !in_use) remove_tree(root);
+  if (!in_use && ::mkdir(root.c_str(), 0700) != 0) {
     Error error = os_error("make the scratch folder", root);
     error.remedy = "set isolation.scratch to a folder that exists and that you can write to";
     return error;
@@ -69,8 +71,20 @@ Status Host::claim_folders(const std::string& tag) {
   return {};
 }
 
+std::vector<std::string> Host::launcher_folders() const {
+  std::vector<std::string> folders = subfolders(log_root_);
+  for (std::string& folder : folders) folder.insert(0, log_root_ + "/");
+  return folders;
+}
+
+void Host::take_charge() {
+  borrowed_ = false;
+  cgroups_->take_charge();
+}
+
 Host::~Host() {
   cgroups_.reset();
+  if (borrowed_) return;
   if (!log_root_.empty()) remove_tree(log_root_);
   if (!scratch_root_.empty()) remove_tree(scratch_root_);
 }
@@ -87,9 +101,12 @@ void Host::make_real(std::vector<std::uint32_t>& cpus) const {
 
 Result<launcher::Setup> Host::launcher_setup(NodeId node, const Core& core) {
   const NodeInfo& info = nodes_[node.value].info;
-  const std::string name = std::to_string(launchers_made_++);
-  // With our pid, since a dead server's launchers may still be removing their folders.
-  const std::string folder = fmt::format("/{}-{}", ::getpid(), name);
+  // With our pid, since earlier servers' launchers have folders and cgroups beside it.
+  std::string name;
+  do {
+    name = fmt::format("{}-{}", ::getpid(), launchers_made_++);
+  } while (::access(fmt::format("{}/{}", log_root_, name).c_str(), F_OK) == 0);
+  const std::string folder = "/" + name;
   launcher::Setup setup{.name = name,
                         .node = info.name,
                         .cpus = core.cpus,

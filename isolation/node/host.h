@@ -15,7 +15,8 @@ namespace bobbin {
 
 class Host {
  public:
-  // Also removes what a dead server of the same home left.
+  // What an earlier server of the same home left stays, and is borrowed() until take_charge(): a
+  // server that fails to start must leave it to the next.
   static Result<std::unique_ptr<Host>> claim(const NodeManagers::Options& options);
   ~Host();
 
@@ -25,6 +26,10 @@ class Host {
   [[nodiscard]] std::int64_t memory_cap_mb() const { return memory_cap_mb_; }
   [[nodiscard]] std::vector<std::string> advice() const;
   [[nodiscard]] bool binds_memory() const { return real_ && several_numa_; }
+
+  [[nodiscard]] bool borrowed() const { return borrowed_; }
+  void take_charge();
+  [[nodiscard]] std::vector<std::string> launcher_folders() const;
 
   // Replaces CPUs that a described topology only imagines with all that there are.
   void make_real(std::vector<std::uint32_t>& cpus) const;
@@ -38,6 +43,7 @@ class Host {
 
   NodeManagers::Options options_;
   Allowance allowance_;
+  bool borrowed_ = false;
   bool real_ = true;
   bool several_numa_ = false;
   std::vector<VirtualNode> nodes_;

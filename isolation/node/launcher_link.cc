@@ -1,10 +1,13 @@
 #include "isolation/node/launcher_link.h"
 
 #include <spawn.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+
+#include "core/config/home.h"
+#include "isolation/launch/folders.h"
 
 namespace bobbin {
 namespace {
@@ -14,11 +17,35 @@ namespace {
 constexpr Duration kFirstGap = std::chrono::milliseconds(1);
 constexpr Duration kLastGap = std::chrono::milliseconds(250);
 
-Result<pid_t> run_launcher(const std::string& program, const Fd& socket) {
+// A launcher answers between two launches. One that takes this long is stuck.
+constexpr Duration kAnswerPatience = std::chrono::seconds(20);
+
+// In a launcher's folder, beside its socket. They are there before it is, so that no task can start
+// which the next server would not find.
+constexpr const char* kRosterFile = "/roster";
+constexpr const char* kRecordFile = "/setup";
+
+// What kRecordFile begins with, in every release.
+struct Origin {
+  std::string protocol = launcher::kProtocol;
+  std::string boot = read_text("/proc/sys/kernel/random/boot_id");
+  BOBBIN_FIELDS(protocol, boot)
+};
+
+Result<Fd> write_new(const std::string& path, std::string_view bytes) {
+  Fd file = BOBBIN_TRY(open_file(path, O_RDWR | O_CREAT | O_EXCL));
+  BOBBIN_TRY(write_all(file.get(), bytes, path));
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+Result<pid_t> run_launcher(const std::string& program, const Fd& socket, const Fd& listener) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
+  // Both lie above these numbers, which the server's own event loop and lock have taken.
   posix_spawn_file_actions_adddup2(&files, socket.get(), launcher::kSocketFd);
-  posix_spawn_file_actions_addclosefrom_np(&files, launcher::kSocketFd + 1);
+  posix_spawn_file_actions_adddup2(&files, listener.get(), launcher::kListenerFd);
+  posix_spawn_file_actions_addclosefrom_np(&files, launcher::kListenerFd + 1);
   // Tasks inherit the first as their empty input.
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
@@ -49,10 +76,13 @@ Result<std::unique_ptr<LauncherLink>> LauncherLink::start(const std::string& pro
                                                           launcher::Setup setup, EventLoop& loop,
                                                           Listener listener) {
   std::unique_ptr<LauncherLink> link(new LauncherLink(std::move(setup), loop, std::move(listener)));
-  link->roster_ = Fd(::memfd_create("bobbin-roster", MFD_CLOEXEC));
-  if (!link->roster_ || ::ftruncate(link->roster_.get(), sizeof(launcher::Roster)) != 0) {
-    return os_error("make a launcher's roster");
-  }
+  const std::string& folder = link->setup_.log_dir;
+  BOBBIN_TRY(make_folders(folder));
+  // Written out, so that its block is there when the disk has filled.
+  link->roster_ =
+      BOBBIN_TRY(write_new(folder + kRosterFile, std::string(sizeof(launcher::Roster), '\0')));
+  BOBBIN_TRY(write_new(folder + kRecordFile, wire::encode(Origin()) + wire::encode(link->setup_)));
+  const Fd successors = BOBBIN_TRY(listen_in_home(folder));
   std::vector<Fd> roster;
   if (!roster.emplace_back(::fcntl(link->roster_.get(), F_DUPFD_CLOEXEC, 0))) {
     return os_error("share a launcher's roster");
@@ -63,14 +93,61 @@ Result<std::unique_ptr<LauncherLink>> LauncherLink::start(const std::string& pro
   }
   link->socket_ = MessageSocket(Fd(ends[0]));
   const Fd theirs(ends[1]);
-  link->watch_ =
-      BOBBIN_TRY(Watch::create(loop, ends[0], EPOLLIN, [self = link.get()](std::uint32_t events) {
-        if ((events & EPOLLOUT) != 0) self->flush();
-        if (!self->receive()) self->demolish();
-      }));
-  link->pid_ = BOBBIN_TRY(run_launcher(program, theirs));
+  BOBBIN_TRY(link->watch(loop));
+  link->pid_ = BOBBIN_TRY(run_launcher(program, theirs, successors));
+  (void)write_all(link->roster_.get(), wire::encode(link->pid_), folder);
   link->send(link->setup_, std::move(roster));
   return link;
+}
+
+Result<std::unique_ptr<LauncherLink>> LauncherLink::inherit(const std::string& folder,
+                                                            EventLoop& loop, Listener listener) {
+  const auto record = read_file(folder + kRecordFile);
+  wire::Decoder decoder(record ? *record : std::string_view());
+  Origin origin{"", ""};
+  launcher::Setup setup;
+  const bool this_boot = decoder.get(origin) && origin.boot == Origin().boot;
+  if (this_boot && origin.protocol != launcher::kProtocol) {
+    return Error{"a later version of bobbin has left tasks running in " + folder,
+                 "start that version again"};
+  }
+  // A copy of a home names the original's processes and folders, which are not ours.
+  std::error_code failure;
+  if (!this_boot || !decoder.get(setup) ||
+      !std::filesystem::equivalent(setup.log_dir, folder, failure)) {
+    remove_tree(folder);
+    return std::unique_ptr<LauncherLink>();
+  }
+  std::unique_ptr<LauncherLink> link(new LauncherLink(std::move(setup), loop, std::move(listener)));
+  link->inherited_ = true;
+  if (auto roster = open_file(folder + kRosterFile, O_RDONLY)) link->roster_ = *std::move(roster);
+  auto socket = connect_to_home(folder);
+  if (!socket && socket.error().code != ENOENT) return socket.error();
+  if (!socket) {
+    link->demolish();
+    return link;
+  }
+  if (::pread(link->roster_.get(), &link->pid_, sizeof(pid_t), 0) != sizeof(pid_t)) link->pid_ = 0;
+  link->socket_ = MessageSocket(*std::move(socket));
+  BOBBIN_TRY(link->watch(loop));
+  return link;
+}
+
+Status LauncherLink::watch(EventLoop& loop) {
+  watch_ = BOBBIN_TRY(Watch::create(loop, socket_.fd(), EPOLLIN, [this](std::uint32_t events) {
+    unread_ = false;
+    if ((events & EPOLLOUT) != 0) flush();
+    if (!receive()) demolish();
+  }));
+  return {};
+}
+
+void LauncherLink::wait_for_news() {
+  auto news = socket_.wait_receive<launcher::News>(now() + kAnswerPatience);
+  if (!news) return demolish();
+  unread_ = true;
+  flush();
+  listener_.heard(*std::move(news));
 }
 
 void LauncherLink::send(const launcher::Order& order, std::vector<Fd> fds) {
@@ -81,7 +158,7 @@ void LauncherLink::flush() {
   if (!serving()) return;
   // If it has died, its last words are still to be read, and the end of them starts the demolition.
   const bool waiting = socket_.flush() && socket_.unsent() > 0;
-  watch_.set_events(waiting ? EPOLLIN | EPOLLOUT : EPOLLIN);
+  watch_.set_events(waiting || unread_ ? EPOLLIN | EPOLLOUT : EPOLLIN);
 }
 
 Status LauncherLink::receive() {
@@ -103,7 +180,7 @@ void LauncherLink::demolish() {
   if (demolition_) return;
   watch_ = Watch();
   socket_ = MessageSocket();
-  demolition_.emplace(pid_, setup_, roster_.get());
+  demolition_.emplace(pid_, setup_, roster_.get(), inherited_);
   timer_.arm(now());
 }
 

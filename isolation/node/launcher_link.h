@@ -1,5 +1,5 @@
 // The server's end of one launcher, from its start until all that it made is gone. Nothing here
-// waits for the launcher.
+// waits for the launcher, but for its taking over.
 #pragma once
 
 #include <functional>
@@ -28,6 +28,14 @@ class LauncherLink {
                                                      launcher::Setup setup, EventLoop& loop,
                                                      Listener listener);
 
+  // Takes over the launcher that an earlier server left in `folder`, and asks for its census.
+  // One that is dead is not serving(). Null if there is nothing to take over or down; an error if
+  // it is a later release's.
+  static Result<std::unique_ptr<LauncherLink>> inherit(const std::string& folder, EventLoop& loop,
+                                                       Listener listener);
+  // Waits for one message, outside the event loop. If none comes, the demolition begins.
+  void wait_for_news();
+
   // Whether it still takes orders. Those sent to one that does not are dropped.
   [[nodiscard]] bool serving() const { return !dismissed_ && !demolition_; }
   void send(const launcher::Order& order, std::vector<Fd> fds = {});
@@ -42,6 +50,7 @@ class LauncherLink {
 
  private:
   LauncherLink(launcher::Setup setup, EventLoop& loop, Listener listener);
+  Status watch(EventLoop& loop);
   Status receive();
   void on_timer();
 
@@ -51,6 +60,8 @@ class LauncherLink {
   Fd roster_;
   MessageSocket socket_;
   Watch watch_;
+  bool inherited_ = false;
+  bool unread_ = false;  // messages may have been read with one that was waited for
   bool dismissed_ = false;
   std::optional<Demolition> demolition_;
   Timer timer_;

@@ -22,11 +22,84 @@ Launchers::Launchers(Host& host, EventLoop& loop, Listener& listener)
 }
 
 Launchers::~Launchers() {
+  if (!host_.borrowed()) remove_demolished(/*all=*/true);
+}
+
+// Outside the event loop. Those that are still serving are spared, unless `all`.
+void Launchers::remove_demolished(bool all) {
+  const auto doomed = [&](const Launcher& launcher) { return all || !launcher.link->serving(); };
   for (const Instant end = now() + kExitPatience; now() < end;) {
-    all_.remove_if([](Launcher& launcher) { return launcher.link->demolish_now(); });
-    if (all_.empty()) break;
+    all_.remove_if([&](Launcher& each) { return doomed(each) && each.link->demolish_now(); });
+    if (std::ranges::none_of(all_, doomed)) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+}
+
+Status Launchers::inherit(const std::function<void(Launcher&, launcher::News)>& count) {
+  for (const std::string& folder : host_.launcher_folders()) {
+    Launcher& launcher = all_.emplace_back(Launcher{.heard = now(), .inherited = true});
+    auto link = LauncherLink::inherit(folder, loop_, listener_for(launcher));
+    if (link && *link) launcher.link = *std::move(link);
+    if (!launcher.link) all_.pop_back();
+    if (!link) return link.error();
+  }
+  for (Launcher& launcher : all_) {
+    std::vector<launcher::News> census;
+    intercept_ = [&](Launcher&, launcher::News& news) {
+      census.push_back(std::move(news));
+      return true;
+    };
+    while (launcher.link->serving() &&
+           (census.empty() || !std::holds_alternative<launcher::CensusDone>(census.back()))) {
+      launcher.link->wait_for_news();
+    }
+    if (!launcher.link->serving()) continue;
+    for (launcher::News& news : census) count(launcher, std::move(news));
+  }
+  intercept_ = {};
+  remove_demolished(/*all=*/false);
+  return {};
+}
+
+void Launchers::end_unadopted(Launcher& launcher, ContainerId alias) {
+  launcher.link->send(launcher::Stop{alias, SIGKILL});
+  bool ended = false;
+  intercept_ = [&](Launcher&, launcher::News& news) {
+    const auto* exited = std::get_if<launcher::Exited>(&news);
+    ended = exited != nullptr && exited->container == alias;
+    return false;
+  };
+  // One that cannot be killed is past running any code of its own.
+  for (const Instant end = now() + kExitPatience;
+       !ended && launcher.link->serving() && now() < end;) {
+    launcher.link->wait_for_news();
+  }
+  intercept_ = {};
+}
+
+void Launchers::settle(std::uint64_t exits) {
+  for (Launcher& launcher : all_) {
+    auto& kept = launcher.unsettled;
+    const auto count = std::ranges::upper_bound(kept, exits) - kept.begin();
+    kept.erase(kept.begin(), kept.begin() + count);
+    if (count > 0) send(launcher, launcher::Settled{static_cast<std::uint64_t>(count)});
+  }
+  flush();
+  dismiss_spares();
+}
+
+LauncherLink::Listener Launchers::listener_for(Launcher& launcher) {
+  return {.heard =
+              [this, &launcher](launcher::News news) {
+                launcher.heard = now();
+                if (intercept_ && intercept_(launcher, news)) return;
+                listener_.heard(launcher, std::move(news));
+              },
+          .gone =
+              [this, &launcher](bool failed) {
+                listener_.gone(launcher, failed);
+                forget(launcher);
+              }};
 }
 
 void Launchers::add_job(launcher::AddJob job, std::vector<Fd> streams) {
@@ -44,10 +117,13 @@ void Launchers::remove_job(AppId app) {
 }
 
 void Launchers::dismiss_spares() {
-  all_.sort([](const Launcher& a, const Launcher& b) { return a.heard > b.heard; });
+  if (jobs_.empty())
+    all_.sort([](const Launcher& a, const Launcher& b) { return a.heard > b.heard; });
   std::size_t kept = 0;
   for (Launcher& launcher : all_) {
-    if (launcher.link->serving() && ++kept > kSpareLaunchers) launcher.link->dismiss();
+    if (!launcher.link->serving()) continue;
+    const bool spare = launcher.inherited || (jobs_.empty() && ++kept > kSpareLaunchers);
+    if (spare && launcher.tasks == 0 && launcher.unsettled.empty()) launcher.link->dismiss();
   }
 }
 
@@ -86,16 +162,7 @@ Result<Launcher*> Launchers::create(NodeId node, std::uint32_t core) {
   auto setup = BOBBIN_TRY(host_.launcher_setup(node, host_.nodes()[node.value].cores[core]));
   Launcher* launcher = &all_.emplace_back(Launcher{.node = node, .core = core});
   auto link = LauncherLink::start(host_.options().launcher, std::move(setup), loop_,
-                                  {.heard =
-                                       [this, launcher](launcher::News news) {
-                                         launcher->heard = now();
-                                         listener_.heard(*launcher, std::move(news));
-                                       },
-                                   .gone =
-                                       [this, launcher](bool failed) {
-                                         listener_.gone(*launcher, failed);
-                                         forget(*launcher);
-                                       }});
+                                  listener_for(*launcher));
   if (!link) {
     all_.pop_back();
     return link.error();

@@ -1,7 +1,9 @@
 // The server's launchers: started on the cores that need them, told of each job once, and dismissed
-// when the server falls idle.
+// when the server falls idle. Those of an earlier server get no new task, so they may be of another
+// release and another carving.
 #pragma once
 
+#include <deque>
 #include <list>
 #include <map>
 #include <memory>
@@ -22,6 +24,9 @@ struct Launcher {
   Instant heard;                      // its latest message, or when it last became busy
   std::int64_t ended_millicores = 0;  // from its latest Usage
   bool unflushed = false;
+  std::deque<std::uint64_t> unsettled;  // the numbers of the exits that it keeps
+  bool inherited = false;
+  std::map<ContainerId, ContainerId> adopted;  // from its own names for them to ours
 };
 
 class Launchers {
@@ -37,8 +42,16 @@ class Launchers {
   Launchers(Host& host, EventLoop& loop, Listener& listener);
   Launchers(const Launchers&) = delete;
   Launchers& operator=(const Launchers&) = delete;
-  // Kills them and their tasks.
+  // Kills them and their tasks, unless the host is still an earlier server's.
   ~Launchers();
+
+  // Takes over those that earlier servers left, and shows `count` each one's census. When it
+  // returns, the tasks of the others are dead.
+  Status inherit(const std::function<void(Launcher&, launcher::News)>& count);
+  // Kills an inherited task that was not adopted, and waits for its end.
+  void end_unadopted(Launcher& launcher, ContainerId alias);
+  // Lets the launchers forget the exits up to this number, and dismisses those of no more use.
+  void settle(std::uint64_t exits);
 
   void add_job(launcher::AddJob job, std::vector<Fd> streams);
   void remove_job(AppId app);
@@ -60,6 +73,8 @@ class Launchers {
   Status introduce(Launcher& launcher, AppId app);
   void forget(Launcher& launcher);
   void dismiss_spares();
+  LauncherLink::Listener listener_for(Launcher& launcher);
+  void remove_demolished(bool all);
 
   Host& host_;
   EventLoop& loop_;
@@ -68,6 +83,8 @@ class Launchers {
   std::list<Launcher> all_;
   std::vector<std::vector<std::vector<Launcher*>>> by_core_;  // of each node
   std::vector<Launcher*> unflushed_;
+  // Is shown the news before the listener, while a launcher is waited for.
+  std::function<bool(Launcher&, launcher::News&)> intercept_;
 };
 
 }  // namespace bobbin

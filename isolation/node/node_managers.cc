@@ -6,6 +6,7 @@
 
 #include "core/base/overloaded.h"
 #include "isolation/launch/diagnose.h"
+#include "isolation/node/inheritance.h"
 #include "isolation/node/launchers.h"
 
 namespace bobbin {
@@ -22,6 +23,7 @@ struct Part {
 
 struct Container {
   ContainerId id;
+  ContainerId alias;  // its launcher's name for it, which is an earlier server's if it was adopted
   std::vector<Part> parts;
   Resource reserved;
   Limit limit;
@@ -68,13 +70,58 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     }
   }
 
+  Status take_census() { return inheritance_.take_census(launchers_, exits_); }
+  [[nodiscard]] const Survivors& survivors() const override { return inheritance_.survivors(); }
+
+  [[nodiscard]] bool can_adopt(const Survivor& task) const override {
+    const launcher::Grant& grant = inheritance_.grant_of(task);
+    std::vector<std::uint32_t> cpus;
+    for (const launcher::Booking& booking : grant.bookings) {
+      if (booking.node.value >= nodes_.size()) return false;
+      const CoreMap& cores = nodes_[booking.node.value].cores;
+      for (const std::uint32_t core : booking.owned) {
+        if (!cores.is_idle(core)) return false;
+        cpus.insert(cpus.end(), cores[core].cpus.begin(), cores[core].cpus.end());
+      }
+    }
+    if (cpus.empty()) return true;
+    host_->make_real(cpus);
+    return cpus == grant.cpus;
+  }
+
+  void adopt(const Survivor& task, ContainerId id) override {
+    Container& container = containers_[id];
+    container = {.id = id, .reserved = task.size(), .limit = task.limit};
+    std::tie(container.launcher, container.alias) = inheritance_.adopt(task, id);
+    for (const launcher::Booking& booking : inheritance_.grant_of(task).bookings) {
+      container.parts.push_back({booking.node, booking.reserved, booking.owned});
+      Node& node = nodes_[booking.node.value];
+      if (container.shares()) continue;
+      node.containers.push_back(&container);
+      change_cores(node, [&] { node.cores.reclaim(booking.owned); });
+    }
+    container.launcher->node = container.parts.front().node;
+  }
+
+  void end_recovery() override {
+    host_->take_charge();
+    for (auto& [id, container] : containers_) {
+      if (container.shares()) occupy(container);  // only now, or a pool might take an owned core
+    }
+    inheritance_.end_unadopted(launchers_);
+  }
+
+  [[nodiscard]] std::uint64_t exits() const override { return exits_; }
+  void settle(std::uint64_t exits) override { launchers_.settle(exits); }
+
   [[nodiscard]] IsolationLevel level() const override { return host_->level(); }
   [[nodiscard]] std::vector<std::string> advice() const override { return host_->advice(); }
   [[nodiscard]] std::uint32_t idle_cores() const override { return idle_cores_; }
 
-  void add_job(AppId app, JobContext context, std::vector<Fd> streams,
-               std::string output_dir) override {
-    launchers_.add_job({app, std::move(context), std::move(output_dir)}, std::move(streams));
+  void add_job(AppId app, JobContext context, std::vector<Fd> streams, std::string output_dir,
+               JobTerms terms) override {
+    launchers_.add_job({app, std::move(context), std::move(output_dir), std::move(terms)},
+                       std::move(streams));
   }
 
   void remove_job(AppId app) override { launchers_.remove_job(app); }
@@ -83,7 +130,7 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     const auto [entry, fresh] = containers_.try_emplace(start.container);
     BOBBIN_CHECK(fresh && !start.parts.empty());
     Container& container = entry->second;
-    container.id = start.container;
+    container.id = container.alias = start.container;
     container.limit = start.limit;
     for (const ContainerPart& part : start.parts) {
       container.parts.push_back({part.node, part.reserved});
@@ -95,8 +142,10 @@ class Nodes final : public NodeManagers, Launchers::Listener {
                              return part.reserved.millicores();
                            }));
     occupy(container);
-    pending_.push_back(
-        {.container = start.container, .app = start.app, .launch = std::move(start.launch)});
+    pending_.push_back({.container = start.container,
+                        .app = start.app,
+                        .launch = std::move(start.launch),
+                        .note = std::move(start.note)});
   }
 
   void stop(ContainerId id, int signal) override { tell(id, launcher::Stop{id, signal}); }
@@ -118,7 +167,7 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     dispatch();
     if (container.launcher == nullptr) return;
     container.resizes.push_back(std::move(done));
-    launchers_.send(*container.launcher, launcher::Resize{id, grant_of(container)});
+    launchers_.send(*container.launcher, launcher::Resize{container.alias, grant_of(container)});
   }
 
   void fence(NodeId id) override {
@@ -137,10 +186,12 @@ class Nodes final : public NodeManagers, Launchers::Listener {
   }
 
  private:
-  void tell(ContainerId id, const launcher::Order& order) {
+  template <class Order>
+  void tell(ContainerId id, Order order) {
     dispatch();
     const auto found = containers_.find(id);
     if (found == containers_.end() || found->second.launcher == nullptr) return;
+    order.container = found->second.alias;
     launchers_.send(*found->second.launcher, order);
   }
 
@@ -249,7 +300,7 @@ class Nodes final : public NodeManagers, Launchers::Listener {
       std::vector<std::uint32_t> cpus = cpus_of(*container);
       if (cpus == container->cpus) continue;
       container->cpus = cpus;
-      launchers_.send(*container->launcher, launcher::Repin{container->id, std::move(cpus)});
+      launchers_.send(*container->launcher, launcher::Repin{container->alias, std::move(cpus)});
     }
   }
 
@@ -260,6 +311,8 @@ class Nodes final : public NodeManagers, Launchers::Listener {
                           .limit = container.limit,
                           .spans = container.parts.size() > 1};
     if (container.shares()) container.cpus = grant.cpus;
+    for (const Part& part : container.parts)
+      grant.bookings.push_back({part.node, part.reserved, part.owned});
     return grant;
   }
 
@@ -296,7 +349,12 @@ class Nodes final : public NodeManagers, Launchers::Listener {
 
   void end(ContainerId id, TaskExit exit) {
     Container& container = containers_.at(id);
-    if (container.launcher != nullptr) --container.launcher->tasks;
+    ++exits_;
+    if (Launcher* launcher = container.launcher) {
+      --launcher->tasks;
+      launcher->unsettled.push_back(exits_);
+      launcher->adopted.erase(container.alias);
+    }
     vacate(container);
     containers_.erase(id);
     tracker_.container_exited(id, std::move(exit));
@@ -317,32 +375,50 @@ class Nodes final : public NodeManagers, Launchers::Listener {
 
   // Reporting. The launchers' timers are the only ones: a node reports as their messages arrive.
 
+  // Null for an earlier server's task that was not adopted.
+  Container* named_by(const Launcher& launcher, ContainerId alias) {
+    if (!launcher.inherited) return &containers_.at(alias);
+    const auto found = launcher.adopted.find(alias);
+    return found == launcher.adopted.end() ? nullptr : &containers_.at(found->second);
+  }
+
   void heard(Launcher& from, launcher::News news) override {
-    std::visit(Overloaded{[&](launcher::Exited& exited) {
-                            for (const Part& part : containers_.at(exited.container).parts) {
-                              report(nodes_[part.node.value], from.heard, /*lenience=*/{});
-                            }
-                            end(exited.container, std::move(exited.exit));
-                          },
-                          [&](const launcher::Usage& usage) { take_usage(from, usage); },
-                          [&](const launcher::Resized& resized) {
-                            auto& resizes = containers_.at(resized.container).resizes;
-                            const auto done = std::move(resizes.at(0));
-                            resizes.erase(resizes.begin());
+    std::visit(Overloaded{[&](launcher::Exited& exited) { take_exit(from, exited); },
+                          [&](launcher::Usage& usage) { take_usage(from, usage); },
+                          [&](launcher::Resized& resized) {
+                            Container* container = named_by(from, resized.container);
+                            if (container == nullptr || container->resizes.empty()) return;
+                            const auto done = std::move(container->resizes.front());
+                            container->resizes.erase(container->resizes.begin());
                             done();
-                          }},
+                          },
+                          [](auto& /*of_a_census*/) {}},
                news);
   }
 
-  void take_usage(Launcher& from, const launcher::Usage& usage) {
+  void take_exit(Launcher& from, launcher::Exited& exited) {
+    const Container* container = named_by(from, exited.container);
+    if (container == nullptr) {
+      inheritance_.note_exit(from, exited.container);
+      return from.unsettled.push_back(++exits_);
+    }
+    for (const Part& part : container->parts) {
+      report(nodes_[part.node.value], from.heard, /*lenience=*/{});
+    }
+    end(container->id, std::move(exited.exit));
+  }
+
+  void take_usage(Launcher& from, launcher::Usage& usage) {
     from.ended_millicores = usage.ended_millicores;
+    std::erase_if(usage.tasks,
+                  [&](const auto& task) { return named_by(from, task.container) == nullptr; });
     for (const launcher::TaskUsage& task : usage.tasks) {
-      containers_.at(task.container).usage = {task.memory_bytes, task.millicores};
+      named_by(from, task.container)->usage = {task.memory_bytes, task.millicores};
     }
     // Timers jitter, and a report that came a moment early would be skipped for a whole interval.
     const Duration lenience = host_->options().isolation.report_interval / 2;
     for (const launcher::TaskUsage& task : usage.tasks) {
-      for (const Part& part : containers_.at(task.container).parts) {
+      for (const Part& part : named_by(from, task.container)->parts) {
         report(nodes_[part.node.value], from.heard, lenience);
       }
     }
@@ -396,7 +472,7 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     }
     if (largest == nullptr || used <= host_->memory_cap_mb() * kMegabyte) return;
     largest->evicted = true;
-    launchers_.send(*largest->launcher, launcher::Evict{largest->id});
+    launchers_.send(*largest->launcher, launcher::Evict{largest->alias});
   }
 
   std::unique_ptr<Host> host_;
@@ -408,6 +484,8 @@ class Nodes final : public NodeManagers, Launchers::Listener {
   std::vector<launcher::Start> pending_;
   std::vector<std::pair<ContainerId, TaskExit>> failures_;
   Timer failure_timer_;
+  std::uint64_t exits_ = 0;
+  Inheritance inheritance_;
   Launchers launchers_;  // last, so that tasks are dead before the host is given up
 };
 
@@ -416,7 +494,9 @@ class Nodes final : public NodeManagers, Launchers::Listener {
 Result<std::unique_ptr<NodeManagers>> NodeManagers::create(const Options& options, EventLoop& loop,
                                                            ResourceTracker& tracker) {
   auto host = BOBBIN_TRY(Host::claim(options));
-  return std::unique_ptr<NodeManagers>(std::make_unique<Nodes>(std::move(host), loop, tracker));
+  auto nodes = std::make_unique<Nodes>(std::move(host), loop, tracker);
+  BOBBIN_TRY(nodes->take_census());
+  return std::unique_ptr<NodeManagers>(std::move(nodes));
 }
 
 }  // namespace bobbin

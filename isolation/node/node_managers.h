@@ -21,14 +21,31 @@ class NodeManagers {
     IsolationSettings isolation;
     std::string home;      // absolute; slots and scratch folders are made below it
     std::string launcher;  // the path of bobbin-launcher
+    pid_t standby = 0;     // the server's, if it has one
   };
 
   // Reads and carves the topology, sets up isolation and registers every node. Call it before the
   // process has other threads.
   static Result<std::unique_ptr<NodeManagers>> create(const Options& options, EventLoop& loop,
                                                       ResourceTracker& tracker);
-  // Ends the launchers and whatever still runs, and removes our cgroups and folders.
+  // Ends the launchers and whatever still runs, and removes our cgroups and folders. What earlier
+  // servers left is spared if end_recovery() was never reached.
   virtual ~NodeManagers() = default;
+
+  // What the launchers of earlier servers in this home have reported. Every other task of theirs is
+  // dead. The exits among them have the first numbers.
+  [[nodiscard]] virtual const Survivors& survivors() const = 0;
+  // Whether a survivor that runs has cores that the nodes still have.
+  [[nodiscard]] virtual bool can_adopt(const Survivor& task) const = 0;
+  // From then on it is as if it had been started as `container`.
+  virtual void adopt(const Survivor& task, ContainerId container) = 0;
+  // Kills those that were not adopted, and waits until they are gone. Call it before any start, and
+  // before the event loop runs.
+  virtual void end_recovery() = 0;
+  // Exits are numbered from 1. While one is reported, this is its number.
+  [[nodiscard]] virtual std::uint64_t exits() const = 0;
+  // The exits up to this number are stored, so no later server need hear of them.
+  virtual void settle(std::uint64_t exits) = 0;
 
   [[nodiscard]] virtual IsolationLevel level() const = 0;
   // What is not enforced here and how to get it, a sentence each.
@@ -39,7 +56,7 @@ class NodeManagers {
   // Before a job's first start. `streams` are for context.own_streams; `output_dir` is made when a
   // task first leaves output.
   virtual void add_job(AppId app, JobContext context, std::vector<Fd> streams,
-                       std::string output_dir) = 0;
+                       std::string output_dir, JobTerms terms) = 0;
   // After its last exit. Closes every copy of its streams.
   virtual void remove_job(AppId app) = 0;
 

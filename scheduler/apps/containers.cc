@@ -27,19 +27,36 @@ void ResourceManager::on(const event::StartContainer& start) {
   if (Container* container = find(start.app, start.container)) launch(*container);
 }
 
-void ResourceManager::launch(Container& container) {
+bool ResourceManager::begin_running(Container& container) {
   kContainerLife.step(container.state, ContainerEvent::kAcquire);
-  if (!kContainerLife.step(container.state, ContainerEvent::kLaunch)) return;
+  if (!kContainerLife.step(container.state, ContainerEvent::kLaunch)) return false;
   container.watched = true;
-  Port& port = *nodes_[container.node.value].port;
-  container.for_each_part([&](NodeId id, const Resource& reserved) {
+  container.for_each_part([&](NodeId id, const Resource&) {
     Node& node = nodes_[id.value];
-    if (node.running++ == 0) {  // an idle node owed no report
-      node.last_heard = now_;
-      wake_by(now_ + timeouts_.node);
-    }
-    notify(port, notice::LaunchPart{id, reserved});
+    if (node.running++ > 0) return;
+    node.last_heard = now_;  // an idle node owed no report
+    wake_by(now_ + timeouts_.node);
   });
+  return true;
+}
+
+std::optional<ContainerId> ResourceManager::recover(AppId id, AskId ask, const Demand& demand,
+                                                    LabelId label,
+                                                    std::span<const engine::Part> parts) {
+  Application* app = find(id);
+  Container* container =
+      app != nullptr ? engine_.recover(*app, ask, demand, label, parts) : nullptr;
+  if (container == nullptr) return std::nullopt;
+  begin_running(*container);
+  if (ask == kMasterAsk) launch_master(*app, *container);  // which launches nothing twice
+  return container->id;
+}
+
+void ResourceManager::launch(Container& container) {
+  if (!begin_running(container)) return;
+  Port& port = *nodes_[container.node.value].port;
+  container.for_each_part(
+      [&](NodeId id, const Resource& reserved) { notify(port, notice::LaunchPart{id, reserved}); });
   notify(port, notice::LaunchContainer{owner(container).app_id(), container.id,
                                        container.shape->demand.limit});
 }

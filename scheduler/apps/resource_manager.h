@@ -49,6 +49,9 @@ class ResourceManager final : public Decider {
   void move(AppId id, QueueId queue, std::int32_t priority);
   Status check_move(AppId id, QueueId queue);
   std::string explain(AppId id);
+  // See Scheduler::recover.
+  std::optional<ContainerId> recover(AppId id, AskId ask, const Demand& demand, LabelId label,
+                                     std::span<const engine::Part> parts);
 
  private:
   using Container = engine::Container;
@@ -122,6 +125,7 @@ class ResourceManager final : public Decider {
   static Application& owner(const Container& container);
   Container* find(AppId app, ContainerId id);
   void launch(Container& container);
+  bool begin_running(Container& container);
   void unwatch(Container& container);
   void end(Container& container, ContainerEvent event, EndReason reason);
   void end_all(Application& app, bool running_too, EndReason reason);

@@ -173,6 +173,17 @@ void Scheduler::send_move(AppId id, const Resident& app) {
   });
 }
 
+std::optional<ContainerId> Scheduler::recover(AppId app, AskId ask, const Demand& demand,
+                                              LabelId label, std::span<const engine::Part> parts) {
+  std::optional<ContainerId> container;
+  const auto found = apps_.find(app);
+  if (found == apps_.end()) return container;
+  Unit& unit = *found->second.unit;
+  unit.partition.consult(unit.port,
+                         [&] { container = unit.manager.recover(app, ask, demand, label, parts); });
+  return container;
+}
+
 void Scheduler::explain(AppId app, std::function<void(std::string)> then) {
   const auto found = apps_.find(app);
   Unit& unit = found != apps_.end() ? *found->second.unit : units_.front();

@@ -52,6 +52,12 @@ class Scheduler final : public Census {
   // Returns the priority that it gets.
   Result<std::int32_t> set_priority(AppId app, std::int32_t priority);
 
+  // Books a container that an earlier server started, as RUNNING and with no notice of its grant or
+  // launch; under kMasterAsk, the attempt is then LAUNCHED. Nothing if the nodes lack the room.
+  // Call it while paused, and before the application's own asks.
+  std::optional<ContainerId> recover(AppId app, AskId ask, const Demand& demand, LabelId label,
+                                     std::span<const engine::Part> parts);
+
   // Calls `then` from a later exchange() with what completes "The job waits: ...", or with nothing
   // if it asks for nothing.
   void explain(AppId app, std::function<void(std::string)> then);

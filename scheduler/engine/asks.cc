@@ -181,6 +181,22 @@ void Engine::withdraw(App& app) {
   app.stalled = false;
 }
 
+Container* Engine::recover(App& app, AskId id, const Demand& demand, LabelId label,
+                           std::span<const Part> parts) {
+  const auto fits = [&](const Part& part) {
+    return part.node.value < nodes().size() && part.reserved.fits_in(nodes()[part.node.value].free);
+  };
+  if (parts.empty() || !std::ranges::all_of(parts, fits)) return nullptr;
+  tell_of_cluster();
+  set_ask(app, id, demand, 0, 1, label);
+  Ask& ask = *app.asks_by_id[id.value + 1];
+  if (ask.outstanding() == 0) return nullptr;  // a second AM
+  Container* container = allocate(add_container(ask), parts, Locality::kAnywhere);
+  if (id != kMasterAsk) recount(ask, 0, 0);
+  reconsider(ask);
+  return container;
+}
+
 void Engine::want_again(Container& container) {
   Ask& ask = container.asker();
   count_wishes(ask, container, pool_.nodes()[container.node.value].rack, +1);

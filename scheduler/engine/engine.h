@@ -56,6 +56,11 @@ class Engine final : public Ledger {
   Container& merge(Container& growth);
   void cancel_growth(Container& container);
 
+  // Books a container that already runs, whatever the policy would say, and counts it as no grant
+  // of its ask unless it is the AM's. Null if those nodes lack the room.
+  Container* recover(App& app, AskId id, const Demand& demand, LabelId label,
+                     std::span<const Part> parts);
+
   // Makes one grant, or returns null if none can be made until something changes.
   Container* grant();
   // One offer may make several grants. Take them all before any other call.

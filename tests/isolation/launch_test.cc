@@ -187,7 +187,7 @@ TEST_P(Task, with_its_own_streams_gets_the_terminal_and_lets_go_of_it) {
   JobContext attached = context;
   attached.own_streams = true;
   attached.terminal = 2;
-  nodes().add_job({2}, attached, std::move(streams), work() / "unused");
+  nodes().add_job({2}, attached, std::move(streams), work() / "unused", {});
   EXPECT_TRUE(run({.arguments = sh("cat; printf shown > /dev/tty"), .app = {2}}).succeeded());
   EXPECT_EQ(contents(work() / "out"), "typed");
 

@@ -35,7 +35,8 @@ NodeManagers& Rig::nodes() {
     auto made = NodeManagers::create(options, loop, *this);
     if (!made) throw std::runtime_error(made.error().text());
     nodes_ = *std::move(made);
-    nodes_->add_job({1}, context, {}, output_dir());
+    nodes_->end_recovery();
+    nodes_->add_job({1}, context, {}, output_dir(), {});
   }
   return *nodes_;
 }
@@ -59,6 +60,7 @@ void Rig::container_exited(ContainerId container, TaskExit exit) {
 
 bool Rig::pump_until(const std::function<bool()>& condition) {
   for (const Instant end = now() + kPatience; now() < end;) {
+    nodes().settle(nodes().exits());
     nodes().flush();
     if (condition()) return true;
     loop.run_once(now() + 2ms);

@@ -61,6 +61,8 @@ Result<ServerArguments> parse_server_arguments(int argc, char** argv) {
   app.add_flag("--service", arguments.service)->needs(on_demand)->group("");
   app.add_option("--home", arguments.home)->needs(on_demand)->group("");
   app.add_option("--private", arguments.private_key)->needs(on_demand)->group("");
+  app.add_option("--inherit", arguments.inherited)->delimiter(',')->expected(2)->group("");
+  app.add_flag("--orphaned", arguments.orphaned)->group("");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& answered) {

@@ -27,6 +27,9 @@ struct ServerArguments {
   std::string home;            // Home::base
   std::string private_key;     // Home::key
   bool leave_nothing = false;  // of a throwaway cluster's folder
+  // From a server to its successor.
+  std::vector<int> inherited;  // the home's lock and socket
+  bool orphaned = false;       // it has no standby yet
 };
 
 // bobbind's command line. Exits the process after answering --help or --version.

@@ -113,8 +113,8 @@ Status notify_systemd() {
   path.copy(address.sun_path, path.size());
   const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
   const Fd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  constexpr std::string_view kReady = "READY=1";
-  if (::sendto(socket.get(), kReady.data(), kReady.size(), MSG_NOSIGNAL,
+  const std::string ready = "READY=1\nMAINPID=" + std::to_string(::getppid());
+  if (::sendto(socket.get(), ready.data(), ready.size(), MSG_NOSIGNAL,
                reinterpret_cast<const sockaddr*>(&address), length) < 0) {
     return os_error("notify systemd");
   }

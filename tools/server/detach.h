@@ -19,7 +19,8 @@ void restore_limits(bool beyond);
 // Whether something that would cramp other callers' tasks is still lowered.
 bool is_cramped();
 
-// Tells systemd that the service is up, if NOTIFY_SOCKET names its socket.
+// Tells systemd that the service is up, and that our standby is its main process, if NOTIFY_SOCKET
+// names its socket.
 Status notify_systemd();
 
 }  // namespace bobbin

@@ -8,7 +8,7 @@
 
 #include "core/base/event_loop.h"
 #include "core/channel/socket.h"
-#include "core/protocol/control.h"
+#include "core/protocol/calls.h"
 
 namespace bobbin {
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -107,20 +108,48 @@ Result<std::optional<HomeLock>> HomeLock::take(const Home& home) {
   if (!file) return Error{file.error().what, kOtherHome};
   BOBBIN_TRY(wait_for_flock(*file, path));
   HomeLock lock(home, *std::move(file));
-  const std::string last = BOBBIN_TRY(read_file(lock_path));
-  lock.crashed_holder_ = last.substr(0, last.find('\n'));
-  if (::ftruncate(lock.lock_.get(), 0) != 0) return os_error("write", lock_path);
-  BOBBIN_TRY(write_all(lock.lock_.get(), fmt::format("{}\n", ::getpid()), lock_path));
+  BOBBIN_TRY(lock.read_signature());
   lock.listener_ = BOBBIN_TRY(listen_in_home(path));
   sweep_private_homes(home.base);
   return std::optional<HomeLock>(std::move(lock));
+}
+
+Result<HomeLock> HomeLock::inherit(const Home& home, Fd file, Fd listener) {
+  for (const Fd* fd : {&file, &listener}) {
+    if (::fcntl(fd->get(), F_SETFD, FD_CLOEXEC) != 0) return os_error("take over", home.path());
+  }
+  if (!is_linked(file)) return Error{fmt::format("{} has been deleted", home.path())};
+  HomeLock lock(home, std::move(file));
+  lock.listener_ = std::move(listener);
+  BOBBIN_TRY(lock.read_signature());
+  return lock;
+}
+
+Status HomeLock::read_signature() {
+  const std::string last = BOBBIN_TRY(read_file(fmt::format("{}/{}", path_, kLockFile)));
+  crashed_holder_ = last.substr(0, last.find('\n'));
+  return {};
+}
+
+// Over the last one, whose block is still there if the disk has filled.
+Status HomeLock::sign() const {
+  const std::string line = fmt::format("{}\n", ::getpid());
+  if (::pwrite(lock_.get(), line.data(), line.size(), 0) < 0 ||
+      ::ftruncate(lock_.get(), std::ssize(line)) != 0) {
+    return os_error("write", fmt::format("{}/{}", path_, kLockFile));
+  }
+  return {};
+}
+
+void HomeLock::erase_signature() const {
+  if (::ftruncate(lock_.get(), 0) != 0) std::perror(kLockFile);
 }
 
 HomeLock::~HomeLock() {
   if (!lock_) return;
   stop_listening();
   sweep_private_homes(home_.base);
-  if (::ftruncate(lock_.get(), 0) != 0) std::perror(kLockFile);
+  erase_signature();
   if (home_.is_private() && is_linked(lock_)) remove_unused(path_, true);
   ::fcntl(lock_.get(), F_DUPFD_CLOEXEC, 0);  // a copy that only our exit closes
 }
@@ -129,6 +158,7 @@ void HomeLock::stop_listening() {
   if (!listener_) return;
   // If our home was deleted and made again, the name is a successor's, who has another lock file.
   if (is_linked(lock_)) ::unlink(fmt::format("{}/{}", path_, kSocketFile).c_str());
+  ::shutdown(listener_.get(), SHUT_RDWR);  // the standby has it open too
   listener_ = Fd();
 }
 

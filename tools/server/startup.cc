@@ -10,12 +10,14 @@
 #include "core/base/text.h"
 #include "core/config/home.h"
 #include "core/config/paths.h"
+#include "isolation/cgroup/membership.h"
 #include "isolation/launch/folders.h"
 #include "tools/cli/print.h"
 #include "tools/cli/server_flags.h"
 #include "tools/server/detach.h"
 #include "tools/server/home_lock.h"
 #include "tools/server/log.h"
+#include "tools/server/succession.h"
 
 namespace bobbin {
 namespace {
@@ -72,6 +74,18 @@ Result<Home> home_for(const cli::ServerArguments& arguments) {
   return home;
 }
 
+Result<std::optional<HomeLock>> take_lock(const Home& home, const std::vector<int>& inherited) {
+  if (inherited.empty()) return HomeLock::take(home);
+  return std::optional(BOBBIN_TRY(HomeLock::inherit(home, Fd(inherited[0]), Fd(inherited[1]))));
+}
+
+// Callers who are confined alike may come back, and then want their jobs and --resume. No second
+// caller is ever inside the same task.
+std::string state_folder(const Home& home) {
+  if (!home.is_private() || inside_task()) return home.path();
+  return fmt::format("{}/{}/{}", home.base, kPrivateStates, home.key);
+}
+
 }  // namespace
 
 struct Startup::State {
@@ -91,6 +105,9 @@ struct Startup::State {
   bool on_demand = false;
   bool service = false;
   bool cramped = false;
+  bool successor = false;
+  Succession succession;
+  std::string state;
 };
 
 Startup::Startup(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -102,7 +119,8 @@ Result<Startup> Startup::begin(int argc, char** argv) {
   // Both of these may need the starter's folder, so they come before it is shed.
   auto settings = load_settings(arguments.flags);
   const auto home = home_for(arguments);
-  if (arguments.on_demand) {
+  const bool successor = !arguments.inherited.empty();
+  if (arguments.on_demand && !successor) {
     if (!arguments.service) BOBBIN_TRY(leave_starter());
     starter() = BOBBIN_TRY(shed_inheritance());
   }
@@ -110,7 +128,7 @@ Result<Startup> Startup::begin(int argc, char** argv) {
                                                : nullptr);
   if (!arguments.yarn.throwaway.empty()) {
     is_throwaway() = true;
-    starter() = Fd(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+    if (!successor) starter() = Fd(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
     ::dup2(STDERR_FILENO, STDOUT_FILENO);
     log_quietly();
   }
@@ -121,7 +139,7 @@ Result<Startup> Startup::begin(int argc, char** argv) {
   const bool cramped = arguments.on_demand && !home->is_private() && is_cramped();
   std::string launcher = BOBBIN_TRY(beside_this_program("bobbin-launcher"));
 
-  auto lock = BOBBIN_TRY(HomeLock::take(*home));
+  auto lock = BOBBIN_TRY(take_lock(*home, arguments.inherited));
   if (!lock && arguments.on_demand) {
     announce_ready(arguments.service);
     std::exit(0);
@@ -131,9 +149,13 @@ Result<Startup> Startup::begin(int argc, char** argv) {
                  "run 'bobbin stop' first, or set BOBBIN_HOME to another folder"};
   }
   if (arguments.on_demand) BOBBIN_TRY(log_to(fmt::format("{}/{}", lock->path(), kLogFile)));
-  Startup startup(std::make_unique<State>(State{std::move(folder), *std::move(settings), *home,
-                                                std::move(*lock), std::move(launcher),
-                                                arguments.on_demand, arguments.service, cramped}));
+  Succession succession = BOBBIN_TRY(Succession::prepare({argv, argv + argc}, *lock));
+  if (!successor || arguments.orphaned) BOBBIN_TRY(succession.leave_standby());
+  BOBBIN_TRY(lock->sign());
+  Startup startup(std::make_unique<State>(
+      State{std::move(folder), *std::move(settings), *home, std::move(*lock), std::move(launcher),
+            arguments.on_demand, arguments.service, cramped, successor, std::move(succession),
+            state_folder(*home)}));
   startup.trim_log();
   if (const std::string& pid = startup.state_->lock.crashed_holder(); !pid.empty()) {
     log_line(fmt::format("the last server here (pid {}) did not exit cleanly", pid));
@@ -153,6 +175,7 @@ int Startup::fail(const Error& error) {
 const Settings& Startup::settings() const { return state_->settings; }
 Settings& Startup::settings() { return state_->settings; }
 const std::string& Startup::home() const { return state_->lock.path(); }
+const std::string& Startup::state() const { return state_->state; }
 int Startup::listener() const { return state_->lock.listener(); }
 bool Startup::on_demand() const { return state_->on_demand; }
 bool Startup::is_private() const { return state_->home.is_private(); }
@@ -162,7 +185,14 @@ Duration Startup::idle_exit() const {
 const std::string& Startup::launcher_path() const { return state_->launcher_path; }
 void Startup::stop_listening() { state_->lock.stop_listening(); }
 
+void Startup::make_way(bool orphaned) const {
+  state_->lock.erase_signature();
+  state_->succession.make_way(orphaned);
+}
+
 void Startup::ready(const std::string& line) {
+  if (state_->successor) return (void)notify_systemd();
+  if (!state_->on_demand && !is_throwaway()) (void)notify_systemd();
   if (starter()) return announce_ready(state_->service);
   if (!line.empty()) return (void)cli::print_answer(line + "\n");
   log_line(fmt::format("serving {} from {} as pid {}; Ctrl-C stops it",

@@ -14,8 +14,9 @@ namespace bobbin {
 class Startup {
  public:
   // Call it before the process has threads or descriptors of its own: on demand, it forks and
-  // closes what it inherited. Exits the process for --help and --version, and when started on
-  // demand only to find that another server got there first.
+  // closes what it inherited, and it always leaves a standby as its parent. Exits the process for
+  // --help and --version, and when started on demand only to find that another server got there
+  // first.
   static Result<Startup> begin(int argc, char** argv);
   // Tells whoever started the server why it could not, and returns the exit status.
   static int fail(const Error& error);
@@ -26,7 +27,9 @@ class Startup {
   [[nodiscard]] const Settings& settings() const;
   Settings& settings();
   [[nodiscard]] const std::string& home() const;  // absolute
-  [[nodiscard]] int listener() const;             // non-blocking
+  // The folder with its store and its jobs' logs, which may outlast a private home.
+  [[nodiscard]] const std::string& state() const;
+  [[nodiscard]] int listener() const;  // non-blocking
   [[nodiscard]] bool on_demand() const;
   [[nodiscard]] bool is_private() const;
   [[nodiscard]] Duration idle_exit() const;  // the setting, or less
@@ -39,6 +42,8 @@ class Startup {
   void trim_log() const;
   // Unlinks and closes the socket. The lock is kept until the process exits, so a successor waits.
   void stop_listening();
+  // See Succession::make_way.
+  [[noreturn]] void make_way(bool orphaned) const;
 
  private:
   struct State;

@@ -56,7 +56,7 @@ void Application::submit(const Applicant& applicant, const Placement& placement,
   held_for_.clear();
   context_.premises.machine.managers().add_job(
       id(), {.directory = context_.root, .nice = ::getpriority(PRIO_PROCESS, 0)}, {},
-      fmt::format("{}/local/output", context_.root));
+      fmt::format("{}/local/output", context_.root), {});
   context_.scheduler().submit(applicant, placement,
                               {.app = id(),
                                .max_attempts = static_cast<std::uint32_t>(asked.max_attempts),
