@@ -174,6 +174,15 @@ class DiskWorkspaces final : public Workspaces {
     });
   }
 
+  void drop_inheritance() override {
+    const std::string cache = options_.root + "/cache/";
+    const auto entries = localizer::children(cache);
+    if (!entries) return;
+    for (const std::string& entry : *entries) {
+      if (!entry.starts_with(entry_prefix())) janitor_->remove(cache + entry);
+    }
+  }
+
  private:
   struct Holding {
     CacheIndex::Number entry;
@@ -189,8 +198,11 @@ class DiskWorkspaces final : public Workspaces {
   [[nodiscard]] std::string logs_of(const Tenant& tenant) const {
     return log_dir(options_.root, tenant.node.name, tenant.application, tenant.container);
   }
+  [[nodiscard]] std::string entry_prefix() const {
+    return options_.epoch == 0 ? "" : fmt::format("e{}_", options_.epoch);
+  }
   [[nodiscard]] std::string entry_dir(CacheIndex::Number entry) const {
-    return fmt::format("{}/cache/{}", options_.root, entry);
+    return fmt::format("{}/cache/{}{}", options_.root, entry_prefix(), entry);
   }
 
   [[nodiscard]] Variables node_variables(const Tenant& tenant, Variables extra) const {
@@ -291,10 +303,10 @@ Result<std::unique_ptr<Workspaces>> Workspaces::create(Options options, EventLoo
   BOBBIN_TRY(make_folders(options.root));
   // Numbers start again, so an entry that stayed would be taken for another resource.
   const std::string cache = options.root + "/cache";
-  if (remove_tree(cache) != Removal::kDone) {
+  if (options.epoch == 0 && remove_tree(cache) != Removal::kDone) {
     return Error{"cannot remove " + cache + ", which an earlier server left", "remove it yourself"};
   }
-  remove_tree(options.root + "/local");
+  if (options.epoch == 0) remove_tree(options.root + "/local");
   auto janitor = BOBBIN_TRY(Janitor::create(loop));
   return std::unique_ptr<Workspaces>(
       std::make_unique<DiskWorkspaces>(std::move(options), std::move(janitor)));

@@ -61,6 +61,9 @@ class Workspaces {
     std::map<std::string, std::string> inherited;
     std::string aggregated_logs;     // a local folder; empty if logs are not aggregated
     bool keep_working_dirs = false;  // until the application is forgotten
+    // Not zero if an earlier server's containers go on. Then what it left is not removed, and this
+    // must differ from that server's.
+    std::uint32_t epoch = 0;
   };
 
   // Programs with their arguments. They need no particular folder, and write only to the log
@@ -92,6 +95,8 @@ class Workspaces {
   virtual void finish(const LogBundle& application) = 0;
   // Removes its logs, the aggregated ones too.
   virtual void forget(const LogBundle& application) = 0;
+  // The last container of earlier servers has ended: removes their part of the cache.
+  virtual void drop_inheritance() = 0;
 };
 
 }  // namespace bobbin::yarn
