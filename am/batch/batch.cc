@@ -1,5 +1,7 @@
 #include "am/batch/batch.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -82,8 +84,12 @@ void Batch::on(const am::Completed& completed) {
   if (verdict == Verdict::kRunsAgain) {
     ++live.try_number;
     waiting_bytes_ += live.bytes;
-    make_ready(entry->first, live);
-    return;
+    if (rules_.restart == Restart::kNever || completed.exit.blameless()) {
+      return make_ready(entry->first, live);
+    }
+    if (completed.exit.wall_time >= kLongestPause) live.pause = {};
+    live.pause = std::clamp(2 * live.pause, kFirstPause, kLongestPause);
+    return to_pause_.push_back(entry->first);
   }
   if (Lane& lane = lanes_[live.lane.value]; --lane.tasks == 0) {
     lane_of_.erase({lane.request.size.amounts, lane.request.elastic});
@@ -111,8 +117,11 @@ void Batch::on(const am::Doomed& doomed) {
 }
 
 Verdict Batch::judge(Live& live, const TaskExit& exit) {
-  if (exit.succeeded()) return Verdict::kSucceeded;
   if (exit.reason == EndReason::kStopped) return Verdict::kStopped;
+  const bool restarts =
+      rules_.restart >= (exit.succeeded() ? Restart::kAlways : Restart::kOnFailure);
+  if (restarts && phase_ == Phase::kRunning) return Verdict::kRunsAgain;
+  if (exit.succeeded()) return Verdict::kSucceeded;
   const bool blameless = exit.blameless();
   if (phase_ != Phase::kRunning) return blameless ? Verdict::kStopped : Verdict::kFailed;
   if (blameless && rules_.consumes_input) return Verdict::kFailed;
@@ -132,6 +141,10 @@ void Batch::record(EndedTry ended) {
   if (verdict == Verdict::kStopped) ++counts_.stopped;
   if (verdict != Verdict::kFailed) return;
   ++counts_.failed;
+  halt_if_asked();
+}
+
+void Batch::halt_if_asked() {
   if (rules_.halt == Halt::kNever || phase_ != Phase::kRunning) return;
   halted_ = true;
   phase_ = Phase::kDraining;
@@ -139,15 +152,18 @@ void Batch::record(EndedTry ended) {
 }
 
 Wait Batch::step(Instant now) {
+  if (resyncing_) return {};
   pace_.advance(now);
+  const Instant next_restart = wake_paused(now);
   const bool more_at_hand = phase_ == Phase::kRunning && look_ahead();
   const bool done = phase_ == Phase::kRunning ? live_.empty() && source_.exhausted()
                                               : counts_.running == 0 && starting_.empty();
   if (done) {
     const bool all_well = counts_.succeeded == source_.known();
-    finish(all_well     ? am::Outcome::kSucceeded
-           : signalled_ ? am::Outcome::kCancelled
-                        : am::Outcome::kFailed);
+    const bool cancelled = forwarded_ != 0 || (counts_.failed == 0 && counts_.cancelled > 0);
+    finish(all_well    ? am::Outcome::kSucceeded
+           : cancelled ? am::Outcome::kCancelled
+                       : am::Outcome::kFailed);
   }
   if (phase_ >= Phase::kFinishing) return {};
 
@@ -156,7 +172,17 @@ Wait Batch::step(Instant now) {
   const Instant next_report = report_progress(now);
   if (more_at_hand) return {.until = now};
   const Duration doze = lanes_.size() == 1 ? pace_.doze(lanes_[0].queued.size()) : Duration{};
-  return doze > Duration{} ? Wait{now + doze, true} : Wait{next_report};
+  return doze > Duration{} ? Wait{now + doze, true} : Wait{std::min(next_report, next_restart)};
+}
+
+// Returns when the next pause ends.
+Instant Batch::wake_paused(Instant now) {
+  for (const TaskKey key : to_pause_) paused_.emplace(now + live_.at(key).pause, key);
+  to_pause_.clear();
+  for (; !paused_.empty() && paused_.begin()->first <= now; paused_.erase(paused_.begin())) {
+    make_ready(paused_.begin()->second, live_.at(paused_.begin()->second));
+  }
+  return paused_.empty() ? kNever : paused_.begin()->first;
 }
 
 // Returns whether it left off only to let the host deal with tasks that failed on the spot.
@@ -168,26 +194,50 @@ bool Batch::look_ahead() {
          phase_ == Phase::kRunning) {
     auto task = source_.next();
     if (!task) break;
-    const TaskKey key{++last_taken_.value};
-    if (task->fault) {
-      record({.id = {key},
-              .verdict = Verdict::kFailed,
-              .exit = {.reason = EndReason::kLaunchFailed,
-                       .exit_code = kCannotRun,
-                       .detail = task->fault->text()},
-              .item = std::move(task->item)});
-      if (ended_.size() >= kMostLookAhead) return true;
+    const TaskKey key = task->key != TaskKey{} ? task->key : TaskKey{++last_taken_.value};
+    if (!task->fault && task->skip == Skip::kNo) {
+      add_live(key, *std::move(task));
       continue;
     }
-    if (at_once_ == 0) at_once_ = tasks_at_once(task->request, rules_.capacity, rules_.max_running);
-    const AskId lane = lane_for(task->request);
-    const std::size_t bytes = bytes_of(*task);
-    live_.emplace_hint(live_.end(), key, Live{std::move(*task), lane, bytes});
-    waiting_bytes_ += bytes;
-    ++lanes_[lane.value].tasks;
-    lanes_[lane.value].ready.push_back(key);
+    pass_over(key, *std::move(task));
+    if (ended_.size() >= kMostLookAhead) return true;
   }
   return false;
+}
+
+void Batch::pass_over(TaskKey key, Task task) {
+  EndedTry ended{.id = {key}, .verdict = Verdict::kSkipped, .item = std::move(task.item)};
+  if (task.skip == Skip::kDoneBefore) {
+    ++counts_.succeeded;
+    ++counts_.resumed;
+  } else if (task.skip == Skip::kParentFailed) {
+    ++counts_.cancelled;
+    ended.exit = {
+        .reason = EndReason::kParentFailed,
+        .detail = fmt::format("task {}.{} did not succeed", rules_.follows.value, key.value)};
+  } else if (task.fault) {
+    ended.verdict = Verdict::kFailed;
+    ended.exit = {
+        .reason = EndReason::kLaunchFailed, .exit_code = kCannotRun, .detail = task.fault->text()};
+  }
+  if (rules_.stores_skips || task.skip != Skip::kDoneBefore) {
+    outbox_.emplace_back(
+        am::Checkpoint{key, ended.item.substr(0, kMaxStoredItemBytes), ended.exit});
+  }
+  record(std::move(ended));
+}
+
+void Batch::add_live(TaskKey key, Task task) {
+  if (at_once_ == 0) at_once_ = tasks_at_once(task.request, rules_.capacity, rules_.max_running);
+  const AskId lane = lane_for(task.request);
+  const std::size_t bytes = bytes_of(task);
+  const Past past = task.past;
+  const auto entry = live_.emplace_hint(
+      live_.end(), key,
+      Live{std::move(task), lane, bytes, past.tries + 1, past.failures, past.losses});
+  waiting_bytes_ += bytes;
+  ++lanes_[lane.value].tasks;
+  make_ready(key, entry->second);
 }
 
 AskId Batch::lane_for(const Request& request) {
@@ -218,7 +268,13 @@ Launch Batch::take_launch(Lane& lane) {
   const TaskKey key = lane.ready.front();
   lane.ready.pop_front();
   const Live& live = live_.at(key);
-  return {{key, live.try_number}, live.task.arguments, live.task.time_limit, live.task.environment};
+  const Task& task = live.task;
+  return {{key, live.try_number},
+          task.arguments,
+          task.time_limit,
+          task.environment,
+          task.item.substr(0, kMaxStoredItemBytes),
+          task.identity};
 }
 
 // Not with --halt, since a launch cannot be taken back; nor with several sizes, since the server
@@ -257,23 +313,28 @@ void Batch::update_asks() {
 
 // Returns when a change that must wait can be sent.
 Instant Batch::report_progress(Instant now) {
-  const am::Progress progress{source_.known(), counts_.succeeded, counts_.failed};
-  if (progress.fields() == std::as_const(reported_).fields()) return kNever;
+  if (const am::Progress now_true = progress();
+      now_true.fields() == std::as_const(reported_).fields())
+    return kNever;
   if (now < next_report_) return next_report_;
   send_progress();
   next_report_ = now + kProgressInterval;
   return kNever;
 }
 
+am::Progress Batch::progress() const {
+  return {source_.known(), counts_.succeeded, counts_.failed, counts_.cancelled};
+}
+
 void Batch::send_progress() {
-  reported_ = {source_.known(), counts_.succeeded, counts_.failed};
+  reported_ = progress();
   outbox_.emplace_back(reported_);
 }
 
 void Batch::forward(int signal) {
   if (phase_ >= Phase::kFinishing) return;
   if (counts_.running == 0) return cancel();
-  signalled_ = true;
+  forwarded_ = signal;
   phase_ = Phase::kDraining;
   for (const auto& [key, live] : live_) {
     if (live.running) outbox_.emplace_back(am::Stop{key, signal});
@@ -289,9 +350,19 @@ void Batch::signal(int signal) {
 
 void Batch::finish(am::Outcome outcome) {
   if (phase_ >= Phase::kFinishing) return;
-  send_progress();
-  outbox_.emplace_back(am::Finish{outcome});
+  outcome_ = outcome;
   phase_ = Phase::kFinishing;
+  if (!resyncing_) send_finish();
+}
+
+void Batch::send_finish() {
+  send_progress();
+  am::Finish finish{outcome_, refusal_.value_or("")};
+  if (counts_.cancelled > 0) {
+    finish.why = fmt::format("{} of its tasks did not run, since theirs in job {} did not succeed",
+                             counts_.cancelled, rules_.follows.value);
+  }
+  outbox_.emplace_back(std::move(finish));
 }
 
 Counts Batch::counts() const {

@@ -26,6 +26,13 @@ namespace bobbin::batch {
 // be what brings its launcher down. Preemptions are not counted: a task cannot cause them.
 inline constexpr std::uint32_t kMaxReruns = 5;
 
+// A service that ends is started again after a pause, which doubles from the first to the longest.
+// One that ran for as long as that begins at the first again.
+inline constexpr Duration kFirstPause = std::chrono::milliseconds(250);
+inline constexpr Duration kLongestPause = std::chrono::minutes(1);
+
+// The numbers of these two are stored.
+enum class Restart : std::uint8_t { kNever, kOnFailure, kAlways };
 // After a task has failed for good.
 enum class Halt : std::uint8_t { kNever, kSoon, kNow };
 
@@ -42,9 +49,12 @@ struct Rules {
   // Its output goes straight to a file or a pipe, where that of a second run would follow it. So it
   // is run again after a preemption only if the user allows retries, which do the same.
   bool output_stays = false;
+  Restart restart = Restart::kNever;
+  AppId follows;              // task by task
+  bool stores_skips = false;  // for the jobs that follow this one
 };
 
-enum class Verdict : std::uint8_t { kSucceeded, kFailed, kStopped, kRunsAgain };
+enum class Verdict : std::uint8_t { kSucceeded, kFailed, kStopped, kRunsAgain, kSkipped };
 
 struct EndedTry {
   TaskTry id;
@@ -62,6 +72,8 @@ struct Counts {
   std::uint64_t stopped = 0;
   std::uint64_t running = 0;
   std::uint64_t preempted = 0;  // tries
+  std::uint64_t resumed = 0;    // of those that succeeded: in an earlier job
+  std::uint64_t cancelled = 0;  // by their parents' failure
 };
 
 // When to call step() again.
@@ -87,6 +99,12 @@ class Batch {
   // Only sends it to them. With none running, nothing can have a handler, so the job ends.
   void signal(int signal);
 
+  // Forgets what it has told the server, and says nothing more until a server has sent Resynced.
+  // Returns the tries that may have ended unheard.
+  std::vector<TaskTry> lose_server();
+  // For tasks that earlier attempts have ended, and that the source leaves out.
+  void credit(std::uint64_t succeeded, std::uint64_t failed);
+
   // The host empties these two.
   std::vector<am::ToServer>& outbox() { return outbox_; }
   std::vector<EndedTry>& ended() { return ended_; }
@@ -103,6 +121,10 @@ class Batch {
   [[nodiscard]] const std::optional<std::string>& ended_by_server() const { return ending_; }
   [[nodiscard]] const std::optional<std::string>& refusal() const { return refusal_; }
   [[nodiscard]] bool finished() const { return phase_ == Phase::kFinished; }
+  // Whether nothing is left but for the server to say so.
+  [[nodiscard]] bool all_but_finished() const {
+    return phase_ >= Phase::kFinishing && counts_.running == 0;
+  }
 
  private:
   enum class Phase : std::uint8_t { kRunning, kDraining, kFinishing, kFinished };
@@ -116,6 +138,8 @@ class Batch {
     std::uint32_t retries = 0;
     std::uint32_t reruns = 0;
     bool running = false;
+    bool doubted = false;  // it ran under the last server, and the new one has not named it
+    Duration pause{};      // before its latest restart
   };
 
   struct Lane {
@@ -134,12 +158,18 @@ class Batch {
   void on(const am::Ending& ending);
   void on(const am::Finished& finished);
   void on(const am::Doomed& doomed);
-  // Answers to what it never asks.
-  void on(const am::Resized& /*resized*/) {}
-  void on(const am::NotResized& /*refusal*/) {}
-  void on(const am::Headroom& /*headroom*/) {}
+  void on(const am::Adopted& adopted);
+  void on(const am::Resynced& resynced);
+  // Answers to what it never asks, and what is for its source.
+  void on(const auto& /*other*/) {}
 
   bool look_ahead();
+  void pass_over(TaskKey key, Task task);
+  void add_live(TaskKey key, Task task);
+  Instant wake_paused(Instant now);
+  void halt_if_asked();
+  void send_finish();
+  [[nodiscard]] am::Progress progress() const;
   AskId lane_for(const Request& request);
   void make_ready(TaskKey key, const Live& live);
   [[nodiscard]] std::size_t startable(const Lane& lane) const;
@@ -171,7 +201,11 @@ class Batch {
   bool first_wave_ = true;
   bool held_ = false;
   bool halted_ = false;
-  bool signalled_ = false;
+  bool resyncing_ = false;
+  int forwarded_ = 0;  // the signal
+  am::Outcome outcome_ = am::Outcome::kCancelled;
+  std::vector<TaskKey> to_pause_;
+  std::multimap<Instant, TaskKey> paused_;
   std::optional<std::string> ending_;
   std::optional<std::string> refusal_;
   std::optional<Instant> warning_;

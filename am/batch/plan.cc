@@ -31,7 +31,10 @@ Duration Plan::longest_time_limit() const {
 }
 
 Task Plan::peek(std::uint64_t index) const {
-  return recipe_.make(items_.row(index), index + 1, machine_);
+  Task task = recipe_.make(items_.row(index), index + 1, machine_);
+  if (!task.fault && std::ranges::binary_search(done_, task.identity))
+    task.skip = Skip::kDoneBefore;
+  return task;
 }
 
 std::optional<Task> Plan::next() {

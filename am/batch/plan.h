@@ -26,6 +26,8 @@ class Plan final : public TaskSource {
   [[nodiscard]] bool lone() const { return items_.sources().empty(); }
 
   void set_machine(Machine machine) { machine_ = std::move(machine); }
+  // Tasks with these identities, which are in ascending order, have succeeded before.
+  void resume(std::vector<Digest> done) { done_ = std::move(done); }
   // Once it is set.
   [[nodiscard]] const Machine& machine() const { return *machine_; }
   // The first fault among the tasks whose items have arrived, so that a job with a bad item is
@@ -44,6 +46,7 @@ class Plan final : public TaskSource {
   Recipe recipe_;
   Items items_;
   std::optional<Machine> machine_;
+  std::vector<Digest> done_;
   std::uint64_t next_ = 0;
 };
 

@@ -39,6 +39,12 @@ Request default_request(std::uint32_t max_running, std::optional<std::uint64_t> 
   return {.size = Resource::of(0, std::max<std::int64_t>(each, 1)), .elastic = true};
 }
 
+Request standing_request(std::uint32_t max_running, std::optional<std::uint64_t> tasks,
+                         const Ceiling& ceiling, bool with_memory) {
+  const Resource room = ceiling.room(with_memory);
+  return default_request(max_running, tasks, room, room.millicores());
+}
+
 Result<Recipe> Recipe::parse(const RecipeText& text) {
   const auto to_word = text.literal ? Word::literal : Word::parse;
   Recipe recipe;
@@ -89,6 +95,7 @@ Status Recipe::bind(std::span<const Source> sources) {
         fmt::format("to pass the braces on, write {{{}}} or give --literal", hole->typed)};
   }
   array_ = !sources.empty() && sources.front().array;
+  names_grant_ = std::ranges::any_of(placeholders(), &Placeholder::of_grant);
   if (words_.empty()) return {};
   const bool places_items = std::ranges::any_of(words_, [](const Word& word) {
     return !std::ranges::all_of(word.holes, &Placeholder::of_grant);
@@ -163,20 +170,26 @@ Status Recipe::fill_sizes(Task& task, const Values& values,
   return machine->ceiling.check(task.request, machine->resource_names);
 }
 
+Result<std::vector<std::string>> Recipe::arguments_for(const Task& task,
+                                                       const Values& values) const {
+  if (words_.empty()) return bash_arguments(task.item);
+  if (script_) return bash_arguments(BOBBIN_TRY(script_->fill(values)));
+  std::vector<std::string> arguments;
+  arguments.reserve(words_.size());
+  for (const Word& word : words_) word.fill(values, arguments);
+  return arguments;
+}
+
 Status Recipe::fill_command(Task& task, Values values,
                             const std::optional<Machine>& machine) const {
+  // The same work with more memory is the same task, so its identity is made without its grant.
+  task.arguments = BOBBIN_TRY(arguments_for(task, values));
+  task.identity = digest_of(wire::encode(task.arguments) + task.item);
   // Rounded up, since programs take it as a count of threads.
   values.cores = (task.request.size.millicores() + kMilli - 1) / kMilli;
   values.memory_mb =
       demand_for(task.request, machine ? machine->ceiling.basis() : Resource{}).charged.memory_mb();
-  if (words_.empty()) {
-    task.arguments = bash_arguments(task.item);
-  } else if (script_) {
-    task.arguments = bash_arguments(BOBBIN_TRY(script_->fill(values)));
-  } else {
-    task.arguments.reserve(words_.size());
-    for (const Word& word : words_) word.fill(values, task.arguments);
-  }
+  if (names_grant_) task.arguments = BOBBIN_TRY(arguments_for(task, values));
   std::size_t bytes = 0;
   for (const std::string& argument : task.arguments) bytes += argument.size() + sizeof(char*);
   if (bytes <= kMaxCommandBytes) return {};

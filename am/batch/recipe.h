@@ -37,6 +37,10 @@ struct Machine {
 Request default_request(std::uint32_t max_running, std::optional<std::uint64_t> tasks,
                         const Resource& capacity, std::int64_t idle_millicores);
 
+// The same for a submitted job, which cannot know what will be idle, and so shares all it may use.
+Request standing_request(std::uint32_t max_running, std::optional<std::uint64_t> tasks,
+                         const Ceiling& ceiling, bool with_memory);
+
 class Recipe {
  public:
   // Refuses a size that has no placeholder and is malformed.
@@ -64,11 +68,13 @@ class Recipe {
   [[nodiscard]] std::vector<const Placeholder*> placeholders() const;
   [[nodiscard]] bool command_has(Placeholder::Kind kind) const;
   Status fill_sizes(Task& task, const Values& values, const std::optional<Machine>& machine) const;
+  Result<std::vector<std::string>> arguments_for(const Task& task, const Values& values) const;
   Status fill_command(Task& task, Values values, const std::optional<Machine>& machine) const;
 
   std::vector<Word> words_;
   bool shell_ = false;
   bool array_ = false;
+  bool names_grant_ = false;
   std::optional<ShellScript> script_;
   std::optional<Word> cores_;
   std::optional<Word> memory_;

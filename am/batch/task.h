@@ -7,10 +7,22 @@
 #include <vector>
 
 #include "core/base/clock.h"
+#include "core/base/digest.h"
 #include "core/base/result.h"
 #include "core/model/demand.h"
+#include "core/model/ids.h"
 
 namespace bobbin::batch {
+
+// Why a task is not run.
+enum class Skip : std::uint8_t { kNo, kDoneBefore, kParentFailed };
+
+// What earlier attempts at its job have spent on a task.
+struct Past {
+  std::uint64_t tries = 0;
+  std::uint32_t failures = 0;
+  std::uint32_t losses = 0;
+};
 
 struct Task {
   std::string item;  // its items, parted by spaces, or its line of a command file
@@ -19,6 +31,10 @@ struct Task {
   Request request;
   Duration time_limit{};
   std::optional<Error> fault;  // why it cannot run, such as an item that is no size
+  Digest identity;             // see Launch
+  Skip skip = Skip::kNo;
+  TaskKey key;  // if not the next in order
+  Past past;
 };
 
 class TaskSource {
@@ -27,6 +43,9 @@ class TaskSource {
 
   // The next task, unless there is none at the moment.
   virtual std::optional<Task> next() = 0;
+  // A task that already runs, and that next() must then leave out. Only a job's later attempts
+  // meet one that they have not been given.
+  virtual Task take(TaskKey /*key*/) { return {}; }
   // Whether next() will never give another.
   [[nodiscard]] virtual bool exhausted() const = 0;
   // How many tasks there are in all, as far as is known.

@@ -20,6 +20,9 @@ constexpr int kMaxRounds = 20;
 constexpr Duration kGreetingTimeout = std::chrono::seconds(30);
 constexpr int kExitTimeoutMs = 60'000;  // a stopping server gives its tasks their grace period
 
+// An earlier server has no standby, and dies of the signal.
+constexpr std::uint32_t kFirstRestartable = 5;
+
 struct Welcomed {
   MessageSocket socket;
   control::ServerInfo server;
@@ -41,9 +44,11 @@ Error incompatible(const control::Greeting& greeting) {
   return {
       fmt::format("the running server is bobbin {} (protocol {}), and this is {} (protocol {})",
                   greeting.release, greeting.protocol, BOBBIN_VERSION, control::kProtocolVersion),
-      fmt::format("use its own version of bobbin, let its jobs end, or end it and them with "
-                  "'kill {}'",
-                  greeting.pid)};
+      greeting.protocol >= kFirstRestartable && greeting.protocol < control::kProtocolVersion
+          ? fmt::format("upgrade it with 'kill -USR1 {}', which ends no task", greeting.pid)
+          : fmt::format("use its own version of bobbin, let its jobs end, or end it and them with "
+                        "'kill {}'",
+                        greeting.pid)};
 }
 
 Error wrong_user(const std::string& home) {
@@ -103,13 +108,23 @@ Status wait_for_exit(pid_t server) {
                "wait for its tasks to end, and try again"};
 }
 
+Result<Connection> Connection::inherit(Fd socket) {
+  MessageSocket server(std::move(socket));
+  server.send(control::Hello{});
+  const auto greeting = BOBBIN_TRY(server.wait_receive<control::Greeting>());
+  if (greeting.verdict != control::Verdict::kWelcome) return incompatible(greeting);
+  auto info = BOBBIN_TRY(server.wait_receive<control::ServerInfo>());
+  return Connection(std::move(server), std::move(info), Confinement::kNone, {});
+}
+
 Result<Connection> Connection::open(const ConnectOptions& options) {
   const control::ServerFlags flags = BOBBIN_TRY(normalize(options.flags));
-  Home home = BOBBIN_TRY(find_home());
+  Home home = BOBBIN_TRY(options.outer ? find_outer_home() : find_home());
   bool started = false;
   for (int round = 0; round < kMaxRounds; ++round) {
     auto socket = connect_to_home(home.path());
-    if (!socket && socket.error().code == ENOENT && options.start_server) {
+    if (!socket && socket.error().code == ENOENT &&
+        (options.start_server || (options.wake_server && home.has_store()))) {
       BOBBIN_TRY(start_server(home, flags));
       started = true;
       continue;

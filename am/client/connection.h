@@ -15,11 +15,16 @@ struct ConnectOptions {
   control::ServerFlags flags;  // a running server that differs from these is refused
   bool start_server = true;    // if not, finding none is an error with the code ENOENT
   bool show_warnings = true;   // about the configuration, on standard error, if this call starts it
+  // For submitted jobs: from inside a task, the server that runs the task and not a private one.
+  bool outer = false;
+  bool wake_server = false;  // without start_server: start one all the same if the home has a store
 };
 
 class Connection {
  public:
   static Result<Connection> open(const ConnectOptions& options = {});
+  // Over a socket from the server that started this process.
+  static Result<Connection> inherit(Fd socket);
 
   [[nodiscard]] const control::ServerInfo& server() const { return server_; }
   // Why the server is a private one, if it is.

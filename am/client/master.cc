@@ -13,14 +13,17 @@ namespace {
 // A wait for the channel alone begins with a nap, so a server's death may be noticed this late.
 constexpr std::chrono::milliseconds kNap{50};
 
+constexpr int kMaxServers = 10;
+
+bool hung_up(const Error& error) { return error.code == ECONNRESET; }
+
 // A server that stops after its greeting hangs up on a submission. Nothing of the job has run by
 // then, so it goes to the next server.
 Result<control::Accepted> submit(Connection& connection, const control::Submit& job,
                                  const std::vector<Fd>& streams) {
-  constexpr int kMaxServers = 10;
   for (int servers = 1;; ++servers) {
     auto accepted = connection.call<control::Accepted>(job, BOBBIN_TRY(copy_streams(streams)));
-    if (accepted || accepted.error().code != ECONNRESET || servers == kMaxServers) return accepted;
+    if (accepted || !hung_up(accepted.error()) || servers == kMaxServers) return accepted;
     connection = BOBBIN_TRY(Connection::open(connection.options()));
   }
 }
@@ -37,6 +40,10 @@ struct Master::State {
   bool drained = true;  // receive() has nothing left of what the channel has copied
   bool server_gone = false;
   bool finished = false;
+  // For reconnecting.
+  ConnectOptions options;
+  control::Submit job;
+  std::vector<Fd> streams;
 
   void count_grant(AskId ask) {
     if (ask.value >= kMaxAsks) return;
@@ -67,6 +74,37 @@ Master::~Master() = default;
 Result<Master> Master::register_job(Connection connection, const control::Submit& job,
                                     const std::vector<Fd>& streams) {
   auto accepted = BOBBIN_TRY(submit(connection, job, streams));
+  Master master = BOBBIN_TRY(open_channel(connection, std::move(accepted)));
+  master.state_->options = connection.options();
+  master.state_->job = job;
+  master.state_->streams = BOBBIN_TRY(copy_streams(streams));
+  return master;
+}
+
+Result<Master> Master::attach(Connection connection, const control::Attach& job,
+                              const std::vector<Fd>& streams) {
+  std::vector<Fd> copies = BOBBIN_TRY(copy_streams(streams));
+  return open_channel(connection,
+                      BOBBIN_TRY(connection.call<control::Accepted>(job, std::move(copies))));
+}
+
+Status Master::reconnect(std::vector<TaskTry> doubts) {
+  const control::Attach job{id(), state_->job, std::move(doubts)};
+  ConnectOptions options = state_->options;
+  options.show_warnings = false;
+  for (int servers = 1;; ++servers) {
+    auto next = attach(BOBBIN_TRY(Connection::open(options)), job, state_->streams);
+    if (!next && hung_up(next.error()) && servers < kMaxServers) continue;
+    if (!next) return next.error();
+    next->state_->options = options;
+    next->state_->job = std::move(state_->job);
+    next->state_->streams = std::move(state_->streams);
+    state_ = std::move(next->state_);
+    return {};
+  }
+}
+
+Result<Master> Master::open_channel(Connection& connection, control::Accepted accepted) {
   const auto memory = BOBBIN_TRY(connection.socket().take_fds(1));
   Channel channel = BOBBIN_TRY(
       Channel::attach(Channel::End::kMaster, memory[0], std::move(connection.socket()).release()));
@@ -107,8 +145,7 @@ Result<bool> Master::receive(FromServer& message) {
   state.drained = !came;
   if (!came) {
     if (!state.server_gone || state.finished) return false;
-    return Error{"the server has gone, and its tasks with it",
-                 "see server.log in " + state.server.home, ECONNRESET};
+    return Error{"the server has gone", "see server.log in " + state.server.home, ECONNRESET};
   }
   std::visit(Overloaded{
                  [&](const Granted& granted) { state.count_grant(granted.ask); },

@@ -23,6 +23,9 @@ class Master {
   // Submits `job` and registers as its AM. `streams` are for job.context.own_streams.
   static Result<Master> register_job(Connection connection, const control::Submit& job,
                                      const std::vector<Fd>& streams = {});
+  // Becomes the AM of a job that has none: see control::Attach.
+  static Result<Master> attach(Connection connection, const control::Attach& job,
+                               const std::vector<Fd>& streams = {});
   Master(Master&&) noexcept;
   Master& operator=(Master&&) noexcept;
   ~Master();
@@ -57,6 +60,11 @@ class Master {
   // Ends the job, and waits until none of its processes is left.
   Status finish(Outcome outcome);
 
+  // After an error with the code ECONNRESET: takes the job up with the next server, which has kept
+  // its tasks running. `doubts` are the tries that were started or enqueued and have not been seen
+  // to end. The news then begins as am::Resynced describes, and every ask must be made again.
+  Status reconnect(std::vector<TaskTry> doubts);
+
   // The parts of allocate(), for an AM that has other things to wait for.
 
   Status flush();
@@ -70,6 +78,7 @@ class Master {
  private:
   struct State;
   explicit Master(std::unique_ptr<State> state);
+  static Result<Master> open_channel(Connection& connection, control::Accepted accepted);
   Result<bool> receive(FromServer& message);
 
   std::unique_ptr<State> state_;

@@ -36,6 +36,7 @@ Status launch_in(const std::string& home, std::int64_t memory_mb, benchmark::Sta
                   {memory_mb, kMilli},
                   {.task = {{task}}, .arguments = {"/bin/true"}}});
     for (tracker.ended.reset(); !tracker.ended; loop.run_once()) nodes->flush();
+    nodes->settle(task - task % 64);  // as the store would, in groups
     if (!tracker.ended->succeeded()) return Error{"/bin/true failed: " + tracker.ended->detail};
   }
   state.SetItemsProcessed(state.iterations());

@@ -94,6 +94,15 @@ std::string Home::path() const {
   return is_private() ? fmt::format("{}/{}/{}", base, kPrivateHomes, key) : base;
 }
 
+std::string Home::state() const {
+  if (!is_private() || find_confinement() == Confinement::kTask) return path();
+  return fmt::format("{}/{}/{}", base, kPrivateStates, key);
+}
+
+bool Home::has_store() const {
+  return ::access(fmt::format("{}/{}", state(), kStoreFile).c_str(), F_OK) == 0;
+}
+
 Home Home::confined(Confinement why) const { return {base, chosen, why, confinement_key()}; }
 
 Result<Home> find_home(const std::string& shared_tmp) {
@@ -113,6 +122,18 @@ Result<Home> find_home(const std::string& shared_tmp) {
   if (own) return home;
   const std::string mark = fmt::format("{}/{}", home.base, kThrowawayMark);
   return home.chosen && ::access(mark.c_str(), F_OK) == 0 ? home : home.confined(confinement);
+}
+
+Result<Home> find_outer_home() {
+  const std::string outer = environment_value(kServerVariable);
+  if (outer.empty() || find_confinement() != Confinement::kTask) return find_home();
+  // Unless the task has chosen another home, in which that server does not lie.
+  const std::string chosen = environment_value("BOBBIN_HOME");
+  if (chosen.starts_with('/') &&
+      !(outer + "/").starts_with(chosen + (chosen.ends_with('/') ? "" : "/"))) {
+    return find_home();
+  }
+  return Home{.base = outer, .chosen = true};
 }
 
 Result<Fd> connect_to_home(const std::string& path) {

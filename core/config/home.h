@@ -12,6 +12,8 @@ namespace bobbin {
 inline constexpr const char* kLockFile = "server.lock";
 inline constexpr const char* kSocketFile = "server.sock";
 inline constexpr const char* kLogFile = "server.log";
+// Tells a task the home of its server.
+inline constexpr const char* kServerVariable = "BOBBIN_SERVER";
 // A home with this file has one server for all callers, however they are confined.
 inline constexpr const char* kThrowawayMark = "throwaway";
 inline constexpr const char* kPrivateHomes = "private";
@@ -32,6 +34,10 @@ struct Home {
   [[nodiscard]] bool is_private() const { return confinement != Confinement::kNone; }
   // `base`, or for a confined caller base/private/KEY.
   [[nodiscard]] std::string path() const;
+  // The folder with its store and its jobs' logs. Callers who are confined alike may come back, so
+  // a private server's outlasts its home; but no second caller is ever inside the same task.
+  [[nodiscard]] std::string state() const;
+  [[nodiscard]] bool has_store() const;
   // The private home that the calling process has under the same base.
   [[nodiscard]] Home confined(Confinement why) const;
 };
@@ -39,6 +45,9 @@ struct Home {
 // The calling process's home. Every command pays for this, so it is about nine system calls for
 // a caller that is not confined. `shared_tmp` is the place of last resort.
 Result<Home> find_home(const std::string& shared_tmp = "/var/tmp");
+
+// The same, but inside a task it is the home of the server that runs the task.
+Result<Home> find_outer_home();
 
 // A blocking socket to the server of the home at `path`. The code is ENOENT if none listens.
 Result<Fd> connect_to_home(const std::string& path);

@@ -55,12 +55,15 @@ struct FetchWork {
 
 // Carries a parcel of the items if `has_items`.
 struct Work {
-  Submit job;
+  JobContext context;
+  std::uint32_t max_running = 0;
+  Ceiling ceiling;
   std::string work;
   std::string script;  // the path of its copy, if any
   bool has_items = false;
-  AppId follows;  // the parent that it follows task by task, whose items these are; or 0
-  BOBBIN_FIELDS(job, work, script, has_items, follows)
+  AppId follows;       // the parent that it follows task by task, whose items these are; or 0
+  bool begun = false;  // a task of it has been started
+  BOBBIN_FIELDS(context, max_running, ceiling, work, script, has_items, follows, begun)
 };
 
 // Carries a parcel that replaces a job's items, once its AM has read the files that they named.
@@ -82,6 +85,7 @@ struct Attach {
 };
 
 // These four are answered by Jobs, with those that changed. The id 0 is all the caller's jobs.
+// Beyond a page, they are only counted, in more_ended.
 struct Hold {
   AppId job;
   bool held = true;

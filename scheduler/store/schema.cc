@@ -15,6 +15,15 @@ CREATE INDEX ready ON jobs(lane, priority DESC, id) WHERE stage = 1 AND held = 0
 CREATE INDEX unended ON jobs(id) WHERE stage < 3;
 CREATE INDEX taken ON jobs(id) WHERE stage = 2;
 CREATE INDEX by_end ON jobs(ended) WHERE stage = 3;
+CREATE TABLE tally(unended, ended);
+INSERT INTO tally VALUES(0, 0);
+CREATE TRIGGER added AFTER INSERT ON jobs BEGIN
+  UPDATE tally SET unended = unended + (new.stage < 3), ended = ended + (new.stage = 3); END;
+CREATE TRIGGER staged AFTER UPDATE OF stage ON jobs WHEN (new.stage = 3) != (old.stage = 3) BEGIN
+  UPDATE tally SET unended = unended + (old.stage = 3) - (new.stage = 3),
+    ended = ended - (old.stage = 3) + (new.stage = 3); END;
+CREATE TRIGGER removed AFTER DELETE ON jobs BEGIN
+  UPDATE tally SET unended = unended - (old.stage < 3), ended = ended - (old.stage = 3); END;
 CREATE TABLE works(job INTEGER PRIMARY KEY, token, context, account, alone, first, elastic,
   script_name, work, script);
 CREATE INDEX by_context ON works(context);

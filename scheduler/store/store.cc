@@ -48,13 +48,14 @@ void Store::add(Step step) {
   gathering_.push_back(std::move(step));
 }
 
-void Store::write(Work work) {
+void Store::write(Work work, std::function<void()> committed) {
   if (work) add({Mode::kWrite, std::move(work)});
+  if (committed) add({Mode::kWrite, {}, [then = std::move(committed)](const Status&) { then(); }});
   if (!group_timer_.armed()) group_timer_.arm(now() + kGroupTime);
 }
 
-void Store::barrier(std::function<void()> then, Mode mode) {
-  add({mode, {}, [then = std::move(then)](const Status&) { then(); }});
+void Store::barrier(std::function<void()> then) {
+  add({Mode::kRead, {}, [then = std::move(then)](const Status&) { then(); }});
   hand_over();
 }
 

@@ -50,12 +50,16 @@ class Store {
   void start();
 
   // With the next group. An empty one only sees to it that there is a group.
-  void write(Work work);
+  void write(Work work, std::function<void()> committed = {});
+  // Ends the group now.
+  void hand_over();
   // At once.
   template <class T>
   void ask(Mode mode, Question<T> question, Then<T> then);
   // Calls `then` when all before it is committed, or has failed for now.
-  void barrier(std::function<void()> then, Mode mode = Mode::kRead);
+  void barrier(std::function<void()> then);
+
+  [[nodiscard]] const std::string& path() const { return database_.path(); }
 
   // Writes that have not been committed.
   [[nodiscard]] std::size_t backlog() const { return backlog_; }
@@ -71,7 +75,6 @@ class Store {
 
   Store(Database database, EventLoop& loop, Hooks hooks);
   void add(Step step);
-  void hand_over();
   void deliver();
 
   // On the store's thread.

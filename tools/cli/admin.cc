@@ -4,8 +4,10 @@
 
 #include <charconv>
 
+#include "core/config/home.h"
 #include "core/model/units.h"
 #include "tools/cli/print.h"
+#include "tools/cli/queue/desk.h"
 #include "tools/cli/views.h"
 
 namespace bobbin::cli {
@@ -39,8 +41,7 @@ Result<std::string> set_drained(const Query& query, bool drained) {
 }
 
 Result<control::JobInfo> change_job(AppId id, const control::Call& change) {
-  Connection connection = BOBBIN_TRY(server_of(id));
-  control::JobReport report = BOBBIN_TRY(connection.call<control::JobReport>(change));
+  control::JobReport report = BOBBIN_TRY(Desk().ask<control::JobReport>(id, change));
   if (!report.remark.empty()) remark("warning: " + report.remark);
   return std::move(report.job);
 }
@@ -79,8 +80,25 @@ Result<std::string> disrupt(const Query& query) {
   return query.json ? note_json(note) : note.text + "\n";
 }
 
+Result<std::string> restart(const Query& query) {
+  auto connection = Connection::open({.start_server = false});
+  if (!connection && connection.error().code == ENOENT) return Error{"no server is running"};
+  if (!connection) return connection.error();
+  BOBBIN_TRY(connection->call<control::Done>(control::Restart{}));
+  BOBBIN_TRY(am::wait_for_exit(connection->server().pid));
+  const auto next = Connection::open({.start_server = false});
+  if (!next) {
+    return Error{"the new server did not start: " + next.error().what,
+                 fmt::format("its tasks run on; see {}/{}", connection->server().home, kLogFile)};
+  }
+  const control::Note note{
+      fmt::format("the server is now pid {}, and has taken over all tasks", next->server().pid)};
+  return query.json ? note_json(note) : note.text + "\n";
+}
+
 }  // namespace
 
+int restart_server(const Query& query) { return finish(restart(query)); }
 int cause_mishap(const Query& query) { return finish(disrupt(query)); }
 int reload_queues(const Query& query) { return finish(reload(query)); }
 int move_job(const Query& query) { return finish(move(query)); }

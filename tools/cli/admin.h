@@ -5,6 +5,7 @@
 
 namespace bobbin::cli {
 
+int restart_server(const Query& query);
 int reload_queues(const Query& query);
 int move_job(const Query& query);
 int set_priority(const Query& query);

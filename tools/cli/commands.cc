@@ -13,6 +13,8 @@
 #include "tools/cli/admin.h"
 #include "tools/cli/print.h"
 #include "tools/cli/queries.h"
+#include "tools/cli/queue/commands.h"
+#include "tools/cli/queue/submit.h"
 #include "tools/cli/run/run.h"
 #include "tools/cli/server_flags.h"
 #include "tools/cli/yarn/command.h"
@@ -30,6 +32,7 @@ Examples:
   bobbin run -c 4 -m 8G -- ./fit {} ::: a b c    four cores and 8G for each task
   bobbin run --array 1-100 -- ./sim --seed {}    a task for each number
   bobbin run -f commands.txt                     a task for each line
+  bobbin submit -c 8 -- ./train.sh               in the background, whatever happens to the terminal
   bobbin status                                  what runs, what waits and why
 )";
 
@@ -60,22 +63,73 @@ int run(const Command&, Words words) { return run_command(words); }
 
 int yarn(const Command&, Words words) { return yarn_command(words); }
 
+int submit(const Command&, Words words) { return submit_command(words); }
+
+CLI::Option* add_id(CLI::App& app, Query& query, const char* help) {
+  return app.add_option("ID", query.ids, help)->type_name("")->expected(1)->allow_extra_args(false);
+}
+
 int status(const Command& self, Words words) {
   return query(self, words, show_status, [](CLI::App& app, Query& query) {
-    app.add_option("ID", query.ids, "Show this job in full")
-        ->type_name("")
-        ->expected(1)
-        ->allow_extra_args(false);
-    app.add_flag("-a,--all", query.all, "List every job that has ended, not only the latest");
+    add_id(app, query, "Show this job in full");
+    app.add_flag("--failed", query.failed,
+                 "List failed tasks: item, reason, memory and the log's end");
+    app.add_flag("-a,--all", query.all, "List them all, not only a screenful");
   });
 }
 
-int cancel(const Command& self, Words words) {
-  return query(self, words, cancel_jobs, [](CLI::App& app, Query& query) {
-    app.add_option("ID", query.ids, "The jobs, as 'bobbin status' numbers them")
-        ->type_name("")
-        ->required();
+int logs(const Command& self, Words words) {
+  return query(self, words, show_logs, [](CLI::App& app, Query& query) {
+    app.remove_option(app.get_option("--json"));
+    add_id(app, query, "A job, or one task, as in 12.7")->required();
+    app.add_flag("-f,--follow", query.follow,
+                 "Go on until it ends: one task live, several as each ends");
+    app.add_flag("--failed", query.failed, "Only the tasks that failed");
+    app.add_flag("--tag", query.tag, "Start each line with the item and a tab");
   });
+}
+
+int history(const Command& self, Words words) {
+  return query(self, words, show_history, [](CLI::App& app, Query& query) {
+    auto* id = add_id(app, query, "List this job's tries instead");
+    app.add_flag("--csv", query.csv, "Answer in CSV")->excludes("--json");
+    app.add_option("--since", query.after, "Only jobs that ended within this time, as in 7d")
+        ->type_name("TIME")
+        ->excludes(id);
+  });
+}
+
+void with_jobs(CLI::App& app, Query& query) {
+  app.add_option("ID", query.ids, "The jobs, as 'bobbin status' numbers them")
+      ->type_name("")
+      ->required();
+}
+void with_jobs_or_all(CLI::App& app, Query& query) {
+  with_jobs(app, query);
+  app.get_option("ID")->required(false);
+  app.add_flag("-a,--all", query.all, "All your jobs that have not ended");
+}
+int wait(const Command& self, Words words) { return query(self, words, wait_for_jobs, with_jobs); }
+int rerun(const Command& self, Words words) { return query(self, words, rerun_jobs, with_jobs); }
+int cancel(const Command& self, Words words) {
+  return query(self, words, cancel_jobs, with_jobs_or_all);
+}
+int hold(const Command& self, Words words) {
+  return query(self, words, hold_jobs, with_jobs_or_all);
+}
+int release(const Command& self, Words words) {
+  return query(self, words, release_jobs, with_jobs_or_all);
+}
+
+// Its words are a task's own, and may look like options.
+int progress(const Command& self, Words words) {
+  const std::string help =
+      fmt::format("{}.\n\nUsage: bobbin progress [40% | 2/5 | 0.4] [TEXT...]\n", self.summary);
+  if (words.empty())
+    return report_error(
+        {"there is nothing to report", "write, say, 'bobbin progress 40% aligning'"});
+  if (words.front() == "--help" || words.front() == "-h") return print_answer(help);
+  return report_progress({.ids = {words.begin(), words.end()}});
 }
 
 void with_server_flags(CLI::App& app, Query& query) { add_server_flags(app, query.flags); }
@@ -88,7 +142,7 @@ int doctor(const Command& self, Words words) {
 
 int stop(const Command& self, Words words) {
   return query(self, words, stop_server, [](CLI::App& app, Query& query) {
-    app.add_flag("-f,--force", query.force, "Cancel the jobs that are running");
+    app.add_flag("-f,--force", query.force, "Stop running tasks; submitted jobs stay queued");
   });
 }
 
@@ -120,16 +174,16 @@ int queues(const Command&, Words words) {
 }
 
 void with_job(CLI::App& app, Query& query) {
-  app.add_option("ID", query.ids, "The job, as 'bobbin status' numbers it")
-      ->type_name("")
-      ->expected(1)
-      ->allow_extra_args(false)
-      ->required();
+  add_id(app, query, "The job, as 'bobbin status' numbers it")->required();
 }
 int why(const Command& self, Words words) { return query(self, words, show_why, with_job); }
 
 int reload(const Command& self, Words words) {
   return query(self, words, reload_queues, [](CLI::App&, Query&) {});
+}
+
+int restart(const Command& self, Words words) {
+  return query(self, words, restart_server, [](CLI::App&, Query&) {});
 }
 
 void with_nodes(CLI::App& app, Query& query) {
@@ -190,8 +244,9 @@ int kill_master(const Command& self, Words words) {
 }
 
 constexpr std::string_view kAdmin = "admin ";
-constexpr std::array<Command, 9> kAdminCommands{{
+constexpr std::array<Command, 10> kAdminCommands{{
     {"admin reload", "Read the queues' configuration again", reload},
+    {"admin restart", "Restart or upgrade the server without ending a task", restart},
     {"admin drain", "Start nothing new on these nodes, and let their tasks end", drain},
     {"admin restore", "Return drained or lost nodes to service", restore},
     {"admin move", "Move a job, with its running tasks, to another queue", move},
@@ -216,19 +271,26 @@ int admin(const Command& self, Words words) {
     return print_answer(help + "\n'bobbin admin COMMAND --help' lists its arguments.\n");
   }
   const std::string_view nearest = nearest_word(first, names);
-  return report_error(
-      {words.empty() ? "admin lacks its command"
-                     : fmt::format("'{}' is not a command of admin", first),
-       nearest.empty()
-           ? "choose reload, drain, restore, move, priority, lose, kill, preempt or kill-am"
-           : fmt::format("did you mean '{}'?", nearest)});
+  return report_error({words.empty() ? "admin lacks its command"
+                                     : fmt::format("'{}' is not a command of admin", first),
+                       nearest.empty() ? "choose reload, restart, drain, restore, move, priority, "
+                                         "lose, kill, preempt or kill-am"
+                                       : fmt::format("did you mean '{}'?", nearest)});
 }
 
-constexpr std::array<Command, 13> kCommands{{
+constexpr std::array<Command, 21> kCommands{{
     {"run", "Run a command, or one for each item, and wait for them", run},
+    {"submit", "Leave the same in the queue, and print the job's id", submit},
     {"status", "List the jobs, and say why any waits", status},
     {"why", "Say what a job waits for, and which setting decides it", why},
+    {"logs", "Print a submitted job's output", logs},
+    {"wait", "Wait for jobs to end; exit 0 if all succeeded, and 1 if not", wait},
     {"cancel", "End jobs and all their tasks", cancel},
+    {"hold", "Start no more tasks of these jobs", hold},
+    {"release", "Let held jobs go on", release},
+    {"rerun", "Run a job's failed tasks again, and revive what depended on them", rerun},
+    {"progress", "From inside a task: say how far it is, for 'bobbin status'", progress},
+    {"history", "List past jobs, with what they used against what they asked for", history},
     {"nodes", "List the virtual nodes, with what is used against what is granted", nodes},
     {"queues", kQueuesSummary, queues},
     {"admin", "Reload the queues, drain nodes, move jobs or cause failures, while jobs run", admin},
@@ -243,7 +305,7 @@ constexpr std::array<Command, 13> kCommands{{
 std::string help() {
   std::string text = fmt::format("{}\nUsage: bobbin COMMAND [OPTION...]\n\nCommands:\n", kExamples);
   for (const Command& command : kCommands) {
-    text += fmt::format("  {:8}{}\n", command.name, command.summary);
+    text += fmt::format("  {:10}{}\n", command.name, command.summary);
   }
   return text +
          "\n'bobbin COMMAND --help' lists its options; 'bobbin --version' gives the version.\n";
@@ -271,6 +333,7 @@ int dispatch(Words words) {
   }
   const std::string& first = words.front();
   if (first == "--version") return print_answer("bobbin " BOBBIN_VERSION "\n");
+  if (first == "am") return master_command(words.subspan(1));
   if (first == "help" || first == "--help" || first == "-h") {
     if (words.size() == 1 || words[1].starts_with('-')) return print_answer(help());
     if (words[1] == "admin" && words.size() > 2) {

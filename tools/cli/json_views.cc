@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "core/base/enum_name.h"
+#include "tools/cli/sheet.h"
 #include "tools/cli/views.h"
 
 namespace bobbin::cli {
@@ -29,6 +31,15 @@ Json amounts(const Resource& resource, std::span<const std::string> names = {}) 
 }
 
 Json to_json(const control::JobInfo& job) {
+  Json parents = Json::array();
+  for (const AppId parent : job.parents) parents.push_back(parent.value);
+  Json reports = Json::array();
+  for (const am::Reported& report : job.reports) {
+    reports.push_back(
+        {{"task", std::to_string(job.id.value) + "." + std::to_string(report.task.value)},
+         {"fraction", report.fraction ? Json(*report.fraction) : Json()},
+         {"status", text_or_null(report.line)}});
+  }
   return {{"id", job.id.value},
           {"name", job.name},
           {"state", name(job.state)},
@@ -40,11 +51,16 @@ Json to_json(const control::JobInfo& job) {
            {{"total", job.tasks.total},
             {"succeeded", job.tasks.succeeded},
             {"failed", job.tasks.failed},
+            {"cancelled", job.tasks.cancelled},
             {"running", job.running}}},
           {"granted", amounts(job.granted)},
           {"elapsed_s", std::chrono::duration<double>(job.elapsed).count()},
-          {"waits", text_or_null(explain(job.waiting))},
-          {"cause", text_or_null(job.diagnostic)}};
+          {"waits", text_or_null(job.awaits.empty() ? explain(job.waiting) : job.awaits)},
+          {"cause", text_or_null(job.diagnostic)},
+          {"kind", enum_name(job.kind, {"run", "submit", "yarn"})},
+          {"submitted", utc_text(job.submitted)},
+          {"after", std::move(parents)},
+          {"progress", std::move(reports)}};
 }
 
 Json to_json(const control::QueueShare& share, std::span<const std::string> names) {
@@ -58,6 +74,22 @@ Json to_json(const control::QueueShare& share, std::span<const std::string> name
 }
 
 }  // namespace
+
+std::string Sheet::json() const {
+  Json list = Json::array();
+  for (const std::vector<Field>& row : rows_) {
+    Json& object = list.emplace_back();
+    for (const Field& field : row) {
+      Json& value = object[std::string(field.key)];
+      if (const auto* words = std::get_if<std::string>(&field.cell.value)) value = *words;
+      if (const auto* number = std::get_if<double>(&field.cell.value)) {
+        const auto whole = static_cast<std::int64_t>(*number);
+        value = static_cast<double>(whole) == *number ? Json(whole) : Json(*number);
+      }
+    }
+  }
+  return dump(list);
+}
 
 std::string job_json(const control::JobInfo& job) { return dump(to_json(job)); }
 

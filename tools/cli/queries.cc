@@ -5,78 +5,15 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
-#include <span>
 
 #include "tools/cli/print.h"
+#include "tools/cli/queue/desk.h"
 #include "tools/cli/views.h"
 
 namespace bobbin::cli {
 namespace {
 
 using am::Connection;
-using control::JobInfo;
-
-// Each cancellation takes a connection, and a process may have as few as 1024 descriptors.
-constexpr std::size_t kCancelsAtOnce = 256;
-
-Result<JobInfo> look_up(Connection& connection, AppId id) {
-  control::Jobs found = BOBBIN_TRY(connection.call<control::Jobs>(control::ListJobs{id}));
-  if (!found.jobs.empty()) return std::move(found.jobs.front());
-  return Error{fmt::format("there is no job {}", id.value), "'bobbin status' lists them"};
-}
-
-Result<std::string> one_job(const Query& query) {
-  const AppId id = BOBBIN_TRY(parse_job_id(query.ids.front()));
-  Connection connection = BOBBIN_TRY(server_of(id));
-  const JobInfo job = BOBBIN_TRY(look_up(connection, id));
-  return query.json ? job_json(job) : job_text(job);
-}
-
-Result<std::string> every_job(const Query& query) {
-  auto connection = Connection::open({.start_server = false});
-  if (!connection && connection.error().code != ENOENT) return connection.error();
-  control::Jobs all;
-  if (connection) all = BOBBIN_TRY(connection->call<control::Jobs>(control::ListJobs{}));
-  if (query.json) return jobs_json(all.jobs);
-  if (all.jobs.empty()) remark(connection ? "no jobs" : "no jobs, and no server is running");
-  return jobs_text(all.jobs, query.all);
-}
-
-// Sends the request without waiting for its answer.
-Result<Connection> begin_cancel(AppId id) {
-  Connection connection = BOBBIN_TRY(server_of(id));
-  connection.socket().send(control::Call(control::Cancel{id}));
-  BOBBIN_TRY(connection.socket().flush());
-  return connection;
-}
-
-Result<JobInfo> end_cancel(Result<Connection>& connection, AppId id) {
-  if (!connection) return connection.error();
-  const auto answer = BOBBIN_TRY(connection->socket().wait_receive<control::Answer>());
-  if (const auto* failure = std::get_if<control::Failure>(&answer)) {
-    return Error{failure->what, failure->remedy};
-  }
-  return look_up(*connection, id);
-}
-
-// All are asked for before any is waited for, so that their grace periods overlap, and a waiting
-// job does not start on the cores that the one before it gave up.
-bool cancel_together(std::span<const AppId> ids, std::vector<JobInfo>& ended) {
-  std::vector<Result<Connection>> asked;
-  for (const AppId id : ids) asked.push_back(begin_cancel(id));
-  bool all = true;
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (auto job = end_cancel(asked[i], ids[i])) {
-      ended.push_back(*std::move(job));
-    } else {
-      report_error(job.error());
-      all = false;
-    }
-  }
-  return all;
-}
-
 Result<std::string> stop(const Query& query) {
   auto connection = Connection::open({.start_server = false});
   if (!connection && connection.error().code != ENOENT) return connection.error();
@@ -144,52 +81,11 @@ Result<std::string> queues(Connection& connection, bool json) {
 
 Result<std::string> why(const Query& query) {
   const AppId id = BOBBIN_TRY(parse_job_id(query.ids.front()));
-  Connection connection = BOBBIN_TRY(server_of(id));
-  const auto report = BOBBIN_TRY(connection.call<control::JobReport>(control::Why{id}));
+  const auto report = BOBBIN_TRY(Desk().ask<control::JobReport>(id, control::Why{id}));
   return query.json ? why_json(report) : printable(why_sentence(report)) + "\n";
 }
 
 }  // namespace
-
-Result<AppId> parse_job_id(std::string_view text) {
-  AppId id;
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), id.value);
-  const bool number = failure == std::errc() && id.value > 0;
-  if (number && end == text.end()) return id;
-  if (number && *end == '.') {
-    return Error{fmt::format("'{}' is a task", text), fmt::format("name its job, {}", id.value)};
-  }
-  return Error{fmt::format("'{}' is not a job's id", text), "'bobbin status' lists them"};
-}
-
-Result<Connection> server_of(AppId id) {
-  auto connection = Connection::open({.start_server = false});
-  if (connection || connection.error().code != ENOENT) return connection;
-  return Error{fmt::format("there is no job {}: no server is running", id.value),
-               "a server forgets its jobs when it exits"};
-}
-
-int show_status(const Query& query) {
-  return finish(query.ids.empty() ? every_job(query) : one_job(query));
-}
-
-int cancel_jobs(const Query& query) {
-  std::vector<AppId> ids;
-  for (const std::string& text : query.ids) {
-    const auto id = parse_job_id(text);
-    if (!id) return report_error(id.error());
-    ids.push_back(*id);
-  }
-  std::vector<JobInfo> ended;
-  bool all = true;
-  for (std::span<const AppId> rest = ids; !rest.empty();) {
-    const std::size_t count = std::min(rest.size(), kCancelsAtOnce);
-    all = cancel_together(rest.first(count), ended) && all;
-    rest = rest.subspan(count);
-  }
-  const int printed = print_answer(query.json ? jobs_json(ended) : cancelled_text(ended));
-  return all ? printed : kExitOwnError;
-}
 
 int stop_server(const Query& query) { return finish(stop(query)); }
 int show_nodes(const Query& query) { return finish(nodes(query)); }

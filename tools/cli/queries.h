@@ -13,6 +13,10 @@ struct Query {
   bool all = false;
   bool force = false;
   bool wait = false;
+  bool failed = false;
+  bool follow = false;
+  bool tag = false;
+  bool csv = false;
   std::vector<std::string> ids;  // of jobs or nodes, as typed
   std::string value;             // a queue, a priority or a mishap's target, as typed
   std::string after;             // a time, as typed
@@ -20,10 +24,9 @@ struct Query {
   control::ServerFlags flags;
 };
 
-// These start no server: where none runs, there is no job.
-int show_status(const Query& query);
+// As those of queue/commands.h.
 int show_why(const Query& query);
-int cancel_jobs(const Query& query);
+// Starts no server.
 int stop_server(const Query& query);
 
 // These start one, since only a server can tell.
@@ -31,9 +34,5 @@ int show_nodes(const Query& query);
 int show_doctor(const Query& query);
 // `connection` is to the server whose queues these are.
 int show_queues(am::Connection& connection, bool json);
-
-Result<AppId> parse_job_id(std::string_view text);
-// A connection for asking about the job `id`.
-Result<am::Connection> server_of(AppId id);
 
 }  // namespace bobbin::cli

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+#include <pwd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/base/enum_name.h"
 #include "core/base/text.h"
@@ -16,7 +18,6 @@ using control::JobState;
 using control::NodeStatus;
 
 constexpr Table::Align kRight = Table::Align::kRight;
-constexpr std::size_t kEndedJobsShown = 10;  // so that the live ones stay on the screen
 constexpr std::size_t kNameCharacters = 60;  // in the list; a job's name is often its command
 
 std::string field(std::string_view label, std::string_view value) {
@@ -56,9 +57,17 @@ std::string_view state_text(const NodeStatus& node) {
   return node.containers > 0 ? "DRAINING" : "DRAINED";
 }
 
+std::string report_text(const JobInfo& job, const am::Reported& report) {
+  std::string text = fmt::format("{}.{}:", job.id.value, report.task.value);
+  if (report.fraction) text += fmt::format(" {:.0f}%", *report.fraction * 100);
+  return report.line.empty() ? text : text + " " + report.line;
+}
+
 // Nearly every running sweep has tasks in line, which is no news.
 std::string note_on(const JobInfo& job) {
+  if (job.state == JobState::kWaiting && !job.awaits.empty()) return "waits: " + job.awaits;
   const bool stuck = job.running == 0 || job.waiting == WaitReason::kStalled;
+  if (!stuck && !job.reports.empty()) return report_text(job, job.reports.front());
   if (job.ended() || !stuck || job.waiting == WaitReason::kNone) return job.diagnostic;
   return "waits: " + wait_text(job);
 }
@@ -113,28 +122,40 @@ std::string cores_cell(std::int64_t millicores) {
   return fmt::format("{:g}", static_cast<double>(millicores) / kMilli);
 }
 
-std::string jobs_text(std::span<const JobInfo> jobs, bool all) {
-  if (jobs.empty()) return "";
-  const auto ended = static_cast<std::size_t>(std::ranges::count_if(jobs, &JobInfo::ended));
-  const std::size_t hidden = all ? 0 : ended - std::min(ended, kEndedJobsShown);
-  Table table({{"JOB", kRight},
-               {"STATE"},
-               {"QUEUE"},
-               {"DONE", kRight},
-               {"FAILED", kRight},
-               {"RUNNING", kRight},
-               {"TIME", kRight},
-               {"NAME"}});
-  std::size_t skipped = 0;
-  for (const JobInfo& job : jobs) {
-    if (job.ended() && skipped++ < hidden) continue;
-    table.add({std::to_string(job.id.value), std::string(name(job.state)), job.queue,
-               fmt::format("{}/{}", job.tasks.succeeded + job.tasks.failed, job.tasks.total),
-               std::to_string(job.tasks.failed), std::to_string(job.running),
-               format_duration(job.elapsed), short_name(job)},
-              note_on(job));
+std::string user_name(UserId user) {
+  static std::map<UserId, std::string> known;
+  std::string& found = known[user];
+  if (const passwd* entry = found.empty() ? ::getpwuid(user.value) : nullptr)
+    found = entry->pw_name;
+  if (found.empty()) found = std::to_string(user.value);
+  return found;
+}
+
+std::string jobs_text(const control::Jobs& jobs, bool with_users) {
+  if (jobs.jobs.empty()) return "";
+  std::vector<Table::Column> columns{
+      {"JOB", kRight},    {"STATE"},           {"QUEUE"},        {"DONE", kRight},
+      {"FAILED", kRight}, {"RUNNING", kRight}, {"TIME", kRight}, {"NAME"}};
+  if (with_users) columns.insert(columns.begin() + 1, {"USER"});
+  Table table(std::move(columns));
+  for (const JobInfo& job : jobs.jobs) {
+    std::vector<std::string> cells{
+        std::to_string(job.id.value),
+        std::string(name(job.state)),
+        job.queue,
+        fmt::format("{}/{}", job.tasks.succeeded + job.tasks.failed, job.tasks.total),
+        std::to_string(job.tasks.failed),
+        std::to_string(job.running),
+        format_duration(job.elapsed),
+        short_name(job)};
+    if (with_users) cells.insert(cells.begin() + 1, user_name(job.user));
+    table.add(std::move(cells), note_on(job));
   }
-  return table.text() + (hidden == 0 ? "" : fmt::format("({} more with --all)\n", hidden));
+  const std::uint64_t more = jobs.more_waiting + jobs.more_ended;
+  if (more == 0) return table.text();
+  return fmt::format(
+      "{}({} more with --all{})\n", table.text(), more,
+      jobs.more_waiting == 0 ? "" : fmt::format(", of which {} wait", jobs.more_waiting));
 }
 
 std::string job_text(const JobInfo& job) {
@@ -144,8 +165,12 @@ std::string job_text(const JobInfo& job) {
                                  format_duration(job.elapsed))) +
       field("queue", fmt::format("{}, priority {}{}", job.queue, job.priority,
                                  job.label.empty() ? "" : ", label " + job.label)) +
-      field("tasks", fmt::format("{} in all: {} succeeded, {} failed, {} running", job.tasks.total,
-                                 job.tasks.succeeded, job.tasks.failed, job.running));
+      field("tasks",
+            fmt::format(
+                "{} in all: {} succeeded, {} failed, {}{} running", job.tasks.total,
+                job.tasks.succeeded, job.tasks.failed,
+                job.tasks.cancelled == 0 ? "" : fmt::format("{} cancelled, ", job.tasks.cancelled),
+                job.running));
   if (job.running > 0) {
     const std::int64_t mb = job.granted.memory_mb();
     text += field("granted",
@@ -154,17 +179,14 @@ std::string job_text(const JobInfo& job) {
   if (!job.ended() && job.waiting != WaitReason::kNone) {
     text += field("waits", wait_text(job));
   }
+  if (job.state == JobState::kWaiting && !job.awaits.empty()) text += field("waits", job.awaits);
+  std::string parents;
+  for (const AppId parent : job.parents)
+    parents += fmt::format("{}{}", parents.empty() ? "" : ", ", parent.value);
+  if (!parents.empty()) text += field("after", parents);
+  for (const am::Reported& report : job.reports)
+    text += field("progress", report_text(job, report));
   if (!job.diagnostic.empty()) text += field("cause", job.diagnostic);
-  return text;
-}
-
-std::string cancelled_text(std::span<const JobInfo> jobs) {
-  std::string text;
-  for (const JobInfo& job : jobs) {
-    const bool cancelled = job.state == JobState::kCancelled;
-    text += fmt::format("job {} {} {}\n", job.id.value, cancelled ? "is" : "had already",
-                        name(job.state));
-  }
   return text;
 }
 
@@ -220,12 +242,13 @@ std::string why_sentence(const control::JobReport& report) {
   const JobInfo& job = report.job;
   const auto id = job.id.value;
   if (job.ended()) {
-    return fmt::format("Job {} waits for nothing: it {}{} after {}{}.", id,
-                       job.state == JobState::kCancelled ? "was " : "", name(job.state),
-                       format_duration(job.elapsed),
-                       job.state != JobState::kFailed || job.diagnostic.empty()
-                           ? ""
-                           : ", because " + job.diagnostic);
+    return fmt::format(
+        "Job {} waits for nothing: it {}{} after {}{}.", id,
+        job.state == JobState::kCancelled ? "was " : "", name(job.state),
+        format_duration(job.elapsed),
+        job.diagnostic.empty() || (job.state != JobState::kFailed && job.parents.empty())
+            ? ""
+            : ", because " + job.diagnostic);
   }
   if (report.remark.empty()) {
     return job.running == 0

@@ -20,10 +20,8 @@ struct Checkup {
   bool config_exists = false;
 };
 
-// Every job that has not ended, and unless `all` only the latest of those that have.
-std::string jobs_text(std::span<const control::JobInfo> jobs, bool all);
+std::string jobs_text(const control::Jobs& jobs, bool with_users);
 std::string job_text(const control::JobInfo& job);
-std::string cancelled_text(std::span<const control::JobInfo> jobs);
 // `names` are those of the named resources.
 std::string nodes_text(std::span<const control::NodeStatus> nodes,
                        std::span<const std::string> names);
@@ -44,6 +42,9 @@ std::string why_json(const control::JobReport& report);
 std::string queues_json(const control::Queues& queues);
 std::string reloaded_json(const std::optional<control::Reloaded>& reloaded);  // none: no server
 std::string stopped_json(pid_t server);  // 0 if none was running
+
+// From /etc/passwd and the like, or its number.
+std::string user_name(UserId user);
 
 // For the cells of tables: "1.5G" and "0.25".
 std::string memory_cell(std::int64_t mb);

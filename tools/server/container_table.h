@@ -14,6 +14,8 @@ namespace bobbin {
 template <class T>
 class ContainerTable {
  public:
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+
   // Null if it is absent. `id` may be made up.
   T* find(ContainerId id) {
     Slot& slot = slots_[place_of(id)];

@@ -14,6 +14,10 @@
 
 namespace bobbin {
 
+namespace store {
+class Store;
+}
+class Books;
 class Drains;
 class Machine;
 class Scheduler;
@@ -33,6 +37,10 @@ class Door {
     std::function<void(std::function<void()>)> survey;
     std::function<control::Queues()> queues;  // as of the last survey
     std::function<Result<control::Reloaded>()> reload;
+    store::Store& store;
+    Books& books;
+    // Whom that user's tasks run as, if not the server's own user.
+    std::function<std::optional<Account>(UserId)> account_of;
   };
   using Opener = std::function<Result<std::unique_ptr<Door>>(const Premises&)>;
 

@@ -1,5 +1,7 @@
 #include "tools/server/front_desk.h"
 
+#include <array>
+
 #include "tools/server/log.h"
 
 namespace bobbin {
@@ -36,13 +38,29 @@ void FrontDesk::accept() {
   }
   MessageSocket socket(std::move(accepted));
   const auto peer = socket.peer();
-  const ClientId id{++last_client_.value};
-  auto watch = Watch::create(loop_, socket.fd(), EPOLLIN,
-                             [this, id](std::uint32_t events) { attend(id, events); });
-  if (!peer || !watch) return;
-  clients_.emplace(id, Client{std::move(socket), {peer->uid}, std::move(*watch)});
-  attend(id, EPOLLIN);  // its Hello is usually there already
+  if (!peer) return;
+  const auto id = add(std::move(socket), {peer->uid});
+  if (id) attend(*id, EPOLLIN);  // its Hello is usually there already
 }
+
+Result<ClientId> FrontDesk::add(MessageSocket socket, UserId user) {
+  const ClientId id{++last_client_.value};
+  Watch watch = BOBBIN_TRY(Watch::create(loop_, socket.fd(), EPOLLIN,
+                                         [this, id](std::uint32_t events) { attend(id, events); }));
+  clients_.emplace(id, Client{std::move(socket), user, std::move(watch)});
+  return id;
+}
+
+Result<Fd> FrontDesk::invite(UserId user) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return os_error("make a socket");
+  Fd theirs(ends[1]);
+  BOBBIN_TRY(add(MessageSocket(Fd(ends[0])), user));
+  return theirs;
+}
+
+std::optional<Account> FrontDesk::account_of(ClientId id) const { return clients_.at(id).account; }
 
 void FrontDesk::attend(ClientId id, std::uint32_t events) {
   const auto stays = converse(id, clients_.at(id), events);
@@ -82,12 +100,12 @@ Result<bool> FrontDesk::greet(Client& client) {
   return client.greeted;
 }
 
-void FrontDesk::answer(ClientId id, const control::Answer& answer) {
+void FrontDesk::answer(ClientId id, const control::Answer& answer, std::vector<Fd> fds) {
   const auto found = clients_.find(id);
   if (found == clients_.end()) return;
   Client& client = found->second;
   client.waiting = false;
-  client.socket.send(answer);
+  client.socket.send(answer, std::move(fds));
   // This may run inside converse(), so the rest, and any failure, is left to its next call.
   static_cast<void>(client.socket.flush());
   client.watch.set_events(EPOLLOUT);

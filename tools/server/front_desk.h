@@ -31,7 +31,12 @@ class FrontDesk {
   Status listen(int listener);
   void stop_listening();
 
-  void answer(ClientId id, const control::Answer& answer);
+  // Makes a connection for a process that the server starts, and returns that one's end.
+  Result<Fd> invite(UserId user);
+  // Whom the client's tasks run as, if not the server's own user.
+  [[nodiscard]] std::optional<Account> account_of(ClientId id) const;
+
+  void answer(ClientId id, const control::Answer& answer, std::vector<Fd> fds = {});
   [[nodiscard]] std::size_t clients() const { return clients_.size(); }
 
  private:
@@ -39,11 +44,13 @@ class FrontDesk {
     MessageSocket socket;
     UserId user;
     Watch watch;
+    std::optional<Account> account;
     bool greeted = false;
     bool waiting = false;  // for an answer
   };
 
   void accept();
+  Result<ClientId> add(MessageSocket socket, UserId user);
   void attend(ClientId id, std::uint32_t events);
   Result<bool> converse(ClientId id, Client& client, std::uint32_t events);
   Result<bool> greet(Client& client);

@@ -59,16 +59,23 @@ Status check(const Launch& launch) {
 }  // namespace
 
 bool Job::read() {
+  if (inner_) {
+    std::vector<am::ToServer> said = inner_->speak();
+    for (am::ToServer& message : said) {
+      const Status handled = std::visit([this](auto& what) { return handle(what); }, message);
+      if (!handled) fail(handled.error().text());
+    }
+    return !said.empty();
+  }
   if (!link_) return false;
   const auto active = link_->read([this](am::ToServer& message) {
     return std::visit([this](auto& what) { return handle(what); }, message);
   });
   if (!active) {
     link_->stop_reading();
-    lose_master("its AM broke the protocol: " + active.error().what);
+    fail("its AM broke the protocol: " + active.error().what);
   }
   if (link_->closed()) {  // after the read, which may have found its Finish
-    link_.reset();
     lose_master("its command or AM died");
   }
   return active && *active;
@@ -77,21 +84,27 @@ bool Job::read() {
 void Job::flush(bool may_spin) {
   if (!link_) return;
   if (const Status sent = link_->flush(may_spin, outstanding_asks_ > 0 && !outcome_); !sent) {
-    link_.reset();
     lose_master("its AM broke the protocol: " + sent.error().what);
-  } else if (link_->stalled() != stalled_) {
-    stalled_ = !stalled_;
-    scheduler_.post(event::SetStalled{info_.id, stalled_});
+  } else {
+    update_stall();
   }
 }
 
 void Job::send(const am::FromServer& message) {
-  if (link_) link_->send(message);
+  if (withheld_) {
+    withheld_->push_back(message);
+  } else if (link_) {
+    link_->send(message);
+  } else if (inner_) {
+    inner_->hear(message);
+  }
 }
 
 Status Job::handle(const am::Ask& ask) {
   BOBBIN_TRY(check(ask.id));
   if (outcome_ || ended_) return {};
+  asked_ = true;
+  const auto spare = herald_ ? pass_herald(&ask) : std::nullopt;
   Wanted& wanted = asks_[ask.id];
   if (wanted.request != Request{ask.size, ask.elastic} || wanted.where != ask.where) {
     if (const Status possible = revise(ask, wanted); !possible) {
@@ -104,8 +117,9 @@ Status Job::handle(const am::Ask& ask) {
   // As in YARN, the scheduler forgets the wishes of an ask that is set to want nothing more.
   if (ask.total > wanted.total) post_wishes(ask.id, wanted.terms.places);
   count(wanted, ask.total, wanted.granted);
-  scheduler_.post(event::SetAsk{info_.id, ask.id, ask.priority, ask.total, wanted.terms.demand,
-                                wanted.terms.label});
+  scheduler_.post(event::SetAsk{info_.id, ask.id, ask.priority, ask.total + wanted.unheard,
+                                wanted.terms.demand, wanted.terms.label});
+  if (spare) on(*spare);
   return {};
 }
 
@@ -240,7 +254,23 @@ Status Job::handle(const am::Blacklist& blacklist) {
 }
 
 Status Job::handle(const am::Progress& progress) {
+  pass_herald(nullptr);
   info_.tasks = progress;
+  books_.progressed(info_.id, progress);
+  return {};
+}
+
+Status Job::handle(am::Checkpoint& checkpoint) {
+  TaskExit& exit = checkpoint.exit;
+  if (checkpoint.task == TaskKey{} || exit.reason > EndReason::kParentFailed) {
+    return Error{"a checkpoint has the task key 0, or no reason"};
+  }
+  exit.output = {};
+  exit.detail.resize(std::min(exit.detail.size(), kMaxStoredItemBytes));
+  record(
+      {checkpoint.task, 0},
+      {.item = checkpoint.item.substr(0, kMaxStoredItemBytes), .started = stamp(), .round = round_},
+      exit);
   return {};
 }
 
@@ -248,7 +278,10 @@ Status Job::handle(const am::Finish& finish) {
   const JobState outcome = finish.outcome == am::Outcome::kSucceeded   ? JobState::kSucceeded
                            : finish.outcome == am::Outcome::kCancelled ? JobState::kCancelled
                                                                        : JobState::kFailed;
-  if (begin_ending(outcome, {})) scheduler_.post(event::FinishApp{info_.id});
+  if (!begin_ending(outcome, {})) return {};
+  info_.diagnostic = finish.why.substr(0, kMaxStoredItemBytes);
+  revivable_ = submitted() && info_.tasks.cancelled > 0;
+  scheduler_.post(event::FinishApp{info_.id});
   return {};
 }
 
@@ -256,16 +289,25 @@ void Job::cancel(const std::string& why) {
   if (begin_ending(JobState::kCancelled, why)) scheduler_.post(event::KillApp{info_.id});
 }
 
+void Job::fail(const std::string& why) {
+  if (begin_ending(JobState::kFailed, why)) scheduler_.post(event::KillApp{info_.id});
+}
+
 void Job::lose_master(const std::string& why) {
-  if (begin_ending(JobState::kFailed, why)) scheduler_.post(event::MasterLost{info_.id});
+  if (!submitted()) fail(why);
+  drop_master();
+}
+
+void Job::forget_asks() {
+  asks_.clear();
+  outstanding_asks_ = queued_launches_ = queued_bytes_ = places_ = 0;
 }
 
 // The first cause stands. `why` is empty if the AM itself is the cause.
 bool Job::begin_ending(JobState outcome, const std::string& why) {
   if (outcome_) return false;
   outcome_ = outcome;
-  asks_.clear();
-  outstanding_asks_ = queued_launches_ = queued_bytes_ = 0;
+  forget_asks();
   if (!why.empty()) {
     info_.diagnostic = why;
     log_warning(fmt::format("job {} ends: {}", info_.id.value, why));
@@ -281,7 +323,8 @@ Job::Held& Job::held_at(ContainerId id) {
 }
 
 void Job::on(const notice::ContainerGranted& granted) {
-  if (outcome_) return;  // the scheduler is about to take it back
+  if (outcome_ || resets_ > 0) return;  // the scheduler is about to take it back
+  if (herald_) return take_herald(granted);
   Held& held = held_.add(granted.container);
   held.ask = granted.ask;
   Wanted& wanted = asks_[granted.ask];
@@ -298,11 +341,41 @@ void Job::on(const notice::ContainerGranted& granted) {
 void Job::on(const notice::LaunchContainer& order) {
   Held& held = held_at(order.container);
   held.launched = true;
-  machine_.launch(order, std::move(*std::exchange(held.launch, nullptr)));
+  Launch launch = std::move(*std::exchange(held.launch, nullptr));
+  held.note = std::make_unique<TryNote>(TryNote{.item = std::exchange(launch.item, {}),
+                                                .started = stamp(),
+                                                .size = machine_.size_of_parts(),
+                                                .time_limit = launch.time_limit,
+                                                .ask = held.ask,
+                                                .round = round_,
+                                                .user = info_.user,
+                                                .folder = folder_,
+                                                .identity = launch.identity});
+  held.note->item.resize(std::min(held.note->item.size(), kMaxStoredItemBytes));
+  note_start(*held.note);
+  machine_.launch(order, std::move(launch), wire::encode(*held.note));
   if (held.stop_signal != 0) machine_.managers().stop(order.container, held.stop_signal);
 }
 
+void Job::note_start(const TryNote& note) {
+  if (info_.started == Stamp()) books_.started(info_.id, info_.started = note.started);
+  books_.launched(note);
+}
+
+void Job::record(TaskTry task, TryNote note, const TaskExit& exit) {
+  books_.record(info_.id, task, std::move(note), exit);
+  if (submitted() && exit.succeeded()) listener_.succeeded(info_.id, task.key);
+}
+
+void Job::recover_exit(const Survivor& task, TryNote note) {
+  TaskExit exit = task.exit.value_or(TaskExit());
+  if (exit.reason == EndReason::kStopped) exit.reason = EndReason::kLost;  // nobody knows why now
+  note_start(note);
+  record(task.task, std::move(note), exit);
+}
+
 void Job::on(const notice::ContainerEnded& ended) {
+  if (herald_ && herald_->grant && herald_->grant->container == ended.container) herald_.reset();
   Held held;
   if (!held_.take(ended.container, held)) return;
   resizes_ -= held.resizes;
@@ -314,10 +387,23 @@ void Job::on(const notice::ContainerEnded& ended) {
     const bool blameless =
         ended.reason == EndReason::kLost || ended.reason == EndReason::kPreempted;
     if (blameless && exit.reason == EndReason::kStopped) exit.reason = ended.reason;
+    const bool unasked =
+        held.adopted && ended.reason == EndReason::kExited && held.stop_signal == 0;
+    if (unasked && exit.reason == EndReason::kStopped) exit.reason = EndReason::kLost;
+    // When the machine shuts down, its own signal may reach a task first.
+    if (outcome_ == JobState::kWaiting &&
+        (exit.reason == EndReason::kStopped || exit.signal == SIGTERM)) {
+      exit.reason = EndReason::kPreempted;
+      exit.detail = "the server was stopped";
+    }
   } else {
     // A start that crossed the container's expiry has used up its try without running.
     const bool crossed = ended.reason == EndReason::kExpired && held.task.key != TaskKey{};
     exit.reason = crossed ? EndReason::kLost : ended.reason;
+  }
+  if (held.note) {
+    reports_.erase(held.task.key);
+    record(held.task, std::move(*held.note), exit);
   }
   send(message);
 }
@@ -352,6 +438,8 @@ void Job::on(const notice::AppChanged& changed) {
   on(notice::AppSurveyed{});
   machine_.managers().remove_job(info_.id);
   send(am::Finished{});
+  if (outcome_ != JobState::kWaiting) books_.close(info(), revivable_);
+  if (submitted()) drop_master();
 }
 
 void Job::on(const notice::AppSurveyed& surveyed) {
@@ -364,7 +452,17 @@ void Job::on(const notice::AppSurveyed& surveyed) {
 control::JobInfo Job::info() const {
   control::JobInfo info = info_;
   if (!ended_) info.elapsed = now() - submitted_;
+  if (on_hold_ && !ended_) {
+    info.state = JobState::kHeld;
+    info.waiting = WaitReason::kNone;
+  }
+  for (const auto& [key, report] : reports_) info.reports.push_back(report);
   return info;
+}
+
+Ceiling Job::ceiling() const {
+  if (!scheduler_.has(info_.id)) return {};
+  return ceiling_of(scheduler_.rules(), machine_, scheduler_.queue_of(info_.id), label_);
 }
 
 }  // namespace bobbin

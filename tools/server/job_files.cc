@@ -2,30 +2,31 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
+#include <algorithm>
 
 #include "isolation/cgroup/files.h"
 #include "isolation/launch/folders.h"
 #include "tools/server/log.h"
 
 namespace bobbin {
-namespace {
 
-void discard(const std::string& path) {
-  if (remove_tree(path) != Removal::kDone) log_warning("not all of " + path + " could be removed");
-}
-
-}  // namespace
-
-Status JobFiles::open(const std::string& home) {
+Status JobFiles::open(const std::string& home, const std::string& state, AppId stored) {
   jobs_dir_ = home + "/jobs";
   BOBBIN_TRY(make_folders(jobs_dir_));
-  for (const std::string& job : subfolders(jobs_dir_)) discard(jobs_dir_ + "/" + job);
-  const std::string path = home + "/last-job";
+  const std::string path = state + "/last-job";
   last_id_file_ = BOBBIN_TRY(open_file(path, O_WRONLY | O_CREAT));
-  const std::string text = BOBBIN_TRY(read_file(path));
-  std::from_chars(text.data(), text.data() + text.size(), last_id_);
+  const std::int64_t written = leading_number(BOBBIN_TRY(read_file(path))).value_or(0);
+  last_id_ = std::max<std::uint64_t>(std::max<std::int64_t>(written, 0), stored.value);
   return {};
+}
+
+void JobFiles::sweep(const std::function<bool(AppId)>& live) {
+  std::vector<std::string> left;
+  for (const std::string& name : subfolders(jobs_dir_)) {
+    const AppId job{static_cast<std::uint64_t>(leading_number(name).value_or(0))};
+    if (!live(job)) left.push_back(jobs_dir_ + "/" + name);
+  }
+  remover_.remove(std::move(left));
 }
 
 AppId JobFiles::next_id() {
@@ -39,19 +40,6 @@ AppId JobFiles::next_id() {
 
 std::string JobFiles::output_dir(AppId job) const {
   return fmt::format("{}/{}", jobs_dir_, job.value);
-}
-
-void JobFiles::remove_output(AppId job) {
-  removals_.remove_if([](const std::future<void>& removal) {
-    return removal.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-  });
-  std::string path = output_dir(job);
-  if (::rmdir(path.c_str()) == 0 || errno == ENOENT) return;
-  try {
-    removals_.push_back(std::async(std::launch::async, discard, path));
-  } catch (const std::system_error&) {  // no thread to be had
-    discard(path);
-  }
 }
 
 }  // namespace bobbin

@@ -70,8 +70,9 @@ void Machine::report(NodeId node, NodeUsage usage) {
 
 void Machine::container_exited(ContainerId container, TaskExit exit) {
   if (exit.reason == EndReason::kLost) log_warning("a task was lost: " + exit.detail);
+  if (exit_watch_) exit_watch_();
   if (diversion_ && diversion_(container, exit)) return;
-  exits_.emplace(container, std::move(exit));
+  exits_.emplace(container, std::pair(managers_->exits(), std::move(exit)));
   scheduler_.post(event::ContainerExited{container});
 }
 
@@ -92,14 +93,38 @@ void Machine::on(const notice::NodeSurveyed& surveyed) {
   if (node.containers == 0) node.used = {};  // an idle node sends no report
 }
 
-void Machine::launch(const notice::LaunchContainer& order, Launch launch) {
-  managers_->start({order.container, order.app, take_parts(), order.limit, std::move(launch)});
+void Machine::launch(const notice::LaunchContainer& order, Launch launch, std::string note) {
+  managers_->start(
+      {order.container, order.app, take_parts(), order.limit, std::move(launch), std::move(note)});
+}
+
+Resource Machine::size_of_parts() const {
+  Resource sum;
+  for (const ContainerPart& part : parts_) sum += part.reserved;
+  return sum;
+}
+
+std::optional<ContainerId> Machine::adopt(const Survivor& task, AskId ask, const Demand& demand,
+                                          LabelId label) {
+  if (!managers_->can_adopt(task)) return std::nullopt;
+  std::vector<engine::Part> parts;
+  parts.reserve(task.parts.size());
+  for (const ContainerPart& part : task.parts) parts.push_back({part.node, part.reserved});
+  const auto container = scheduler_.recover(task.app, ask, demand, label, parts);
+  if (container) managers_->adopt(task, *container);
+  return container;
+}
+
+std::uint64_t Machine::taken_exits() const {
+  std::uint64_t taken = managers_->exits();
+  for (const auto& [container, exit] : exits_) taken = std::min(taken, exit.first - 1);
+  return taken;
 }
 
 std::optional<TaskExit> Machine::take_exit(ContainerId container) {
   auto entry = exits_.extract(container);
   if (entry.empty()) return std::nullopt;
-  return std::move(entry.mapped());
+  return std::move(entry.mapped().second);
 }
 
 }  // namespace bobbin

@@ -39,11 +39,20 @@ class Machine final : private ResourceTracker {
     diversion_ = std::move(take);
   }
 
+  // `see` is called for every exit.
+  void watch_exits(std::function<void()> see) { exit_watch_ = std::move(see); }
+  // All exits up to this number have been taken or diverted.
+  [[nodiscard]] std::uint64_t taken_exits() const;
+  // Books an earlier server's task with the scheduler and its nodes: see Scheduler::recover.
+  std::optional<ContainerId> adopt(const Survivor& task, AskId ask, const Demand& demand,
+                                   LabelId label);
+
   void on(const notice::NodeChanged& changed);
   void on(const notice::NodeSurveyed& surveyed);
   void on(const notice::LaunchPart& part) { parts_.push_back({part.node, part.reserved}); }
   // Starts `launch` on the parts that came before.
-  void launch(const notice::LaunchContainer& order, Launch launch);
+  void launch(const notice::LaunchContainer& order, Launch launch, std::string note);
+  [[nodiscard]] Resource size_of_parts() const;
   std::vector<ContainerPart> take_parts() { return std::exchange(parts_, {}); }
   // How the container's task ended, if its node has said so. Answers once.
   std::optional<TaskExit> take_exit(ContainerId container);
@@ -64,7 +73,8 @@ class Machine final : private ResourceTracker {
   std::vector<control::NodeStatus> nodes_;
   std::vector<LabelId> labels_;  // by node
   std::vector<ContainerPart> parts_;
-  std::unordered_map<ContainerId, TaskExit> exits_;
+  std::unordered_map<ContainerId, std::pair<std::uint64_t, TaskExit>> exits_;  // with their numbers
+  std::function<void()> exit_watch_;
   std::function<bool(ContainerId, const TaskExit&)> diversion_;
   std::unique_ptr<NodeManagers> managers_;  // last: it may report as it goes
 };

@@ -11,7 +11,10 @@
 #include "core/base/overloaded.h"
 #include "core/base/text.h"
 #include "core/config/confinement.h"
+#include "isolation/cgroup/files.h"
 #include "tools/server/log.h"
+#include "tools/server/succession.h"
+#include "tools/standby/terms.h"
 
 namespace bobbin {
 namespace {
@@ -41,7 +44,7 @@ Server::Server(Startup& startup, Configuration configuration)
       idle_(loop_,
             [this] {
               // A client may have been accepted in the same turn.
-              if (desk_.clients() + jobs_.connected() == 0) stop("it is idle");
+              if (idle()) stop("it is idle");
             }),
       scheduler_(configuration_.rules(), clock_,
                  {.timeouts = {startup.settings().scheduler.node_timeout,
@@ -49,7 +52,8 @@ Server::Server(Startup& startup, Configuration configuration)
                   .wake = [this] { ::eventfd_write(wake_.get(), 1); }}),
       desk_(loop_, *this),
       machine_(scheduler_),
-      jobs_(loop_, scheduler_, machine_, people_, startup.settings().scheduler.stall_timeout) {}
+      jobs_(loop_, scheduler_, machine_, books_, people_,
+            startup.settings().scheduler.stall_timeout) {}
 
 Status Server::start(const Door::Opener& open_door) {
   const Settings& settings = startup_.settings();
@@ -58,17 +62,34 @@ Status Server::start(const Door::Opener& open_door) {
     ::eventfd_read(wake_.get(), &count);
   }));
   BOBBIN_TRY(watch_signals());
-  BOBBIN_TRY(machine_.start(
-      {configuration_.machine(), settings.isolation, startup_.home(), startup_.launcher_path()},
-      configuration_.node_labels(), loop_));
+  BOBBIN_TRY(books_.load(startup_.state(),
+                         {[this](const store::Changed& changed) { queue_.on_changed(changed); },
+                          [this] { (void)restart("its store is damaged"); }}));
+  BOBBIN_TRY(machine_.start({configuration_.machine(), settings.isolation, startup_.home(),
+                             startup_.launcher_path(), ::getppid()},
+                            configuration_.node_labels(), loop_));
   std::vector<NodeInfo> nodes;
   for (const control::NodeStatus& node : machine_.nodes()) nodes.push_back(node.info);
   BOBBIN_TRY(configuration_.check_labels(nodes));
+  BOBBIN_TRY(recover(open_door));
+  // A user's manager, and the sessions beside it, end with that user's last login.
+  const std::string group = read_text("/proc/self/cgroup");
+  ends_with_login_ = group.find("/user.slice/") != std::string::npos;
+  for (const std::string& warning : describe().warnings) log_warning(printable(warning));
+  return desk_.listen(startup_.listener());
+}
+
+// Nothing is granted until every task that runs already is in the books.
+Status Server::recover(const Door::Opener& open_door) {
+  scheduler_.post(event::Pause{true});
+  exchange();  // so that no job sees a node that is not yet in service
+  BOBBIN_TRY(jobs_.open(startup_.home(), startup_.state(), queue_));
+  BOBBIN_TRY(queue_.restore());
+  jobs_.adopt_survivors();
   BOBBIN_TRY(drains_.open(startup_.home()));
-  BOBBIN_TRY(jobs_.open(startup_.home()));
   if (open_door) {
-    exchange();  // so that it never sees a node that is not yet in service
-    door_ = BOBBIN_TRY(open_door({.settings = settings,
+    exchange();
+    door_ = BOBBIN_TRY(open_door({.settings = startup_.settings(),
                                   .home = startup_.home(),
                                   .loop = loop_,
                                   .scheduler = scheduler_,
@@ -77,29 +98,38 @@ Status Server::start(const Door::Opener& open_door) {
                                   .next_id = [this] { return jobs_.next_id(); },
                                   .survey = [this](auto then) { survey(std::move(then)); },
                                   .queues = [this] { return queues(); },
-                                  .reload = [this] { return admin_.reload({::geteuid()}); }}));
+                                  .reload = [this] { return admin_.reload({::geteuid()}); },
+                                  .store = books_.store(),
+                                  .books = books_,
+                                  .account_of = [](UserId) { return std::optional<Account>(); }}));
     jobs_.include(*door_);
-    door_opened_at_ = std::chrono::system_clock::now().time_since_epoch();
+    door_opened_at_ = stamp();
   }
-  for (const std::string& warning : describe().warnings) log_warning(printable(warning));
-  return desk_.listen(startup_.listener());
+  machine_.managers().end_recovery();
+  books_.start(startup_.settings().keep_history);
+  queue_.resume();
+  scheduler_.post(event::Pause{false});
+  return {};
 }
 
 Status Server::watch_signals() {
   std::signal(SIGPIPE, SIG_IGN);
-  sigset_t stopping;
-  sigemptyset(&stopping);
-  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&stopping, signal);
-  // A blocked signal arrives even if it is ignored, as this one is under nohup.
-  struct sigaction hang_up{};
-  ::sigaction(SIGHUP, nullptr, &hang_up);
-  if (hang_up.sa_handler != SIG_IGN) sigaddset(&stopping, SIGHUP);
-  ::sigprocmask(SIG_BLOCK, &stopping, nullptr);
-  signals_ = Fd(::signalfd(-1, &stopping, SFD_CLOEXEC | SFD_NONBLOCK));
+  const sigset_t steering = steering_signals();
+  signals_ = Fd(::signalfd(-1, &steering, SFD_CLOEXEC | SFD_NONBLOCK));
   signalled_ = BOBBIN_TRY(Watch::create(loop_, signals_.get(), EPOLLIN, [this](std::uint32_t) {
     signalfd_siginfo signal{};
     if (::read(signals_.get(), &signal, sizeof signal) <= 0) return;
-    stop(fmt::format("it received SIG{}", ::sigabbrev_np(static_cast<int>(signal.ssi_signo))));
+    const auto number = static_cast<int>(signal.ssi_signo);
+    const bool orphaned = number == standby::kOrphanedSignal;
+    orphaned_ = orphaned_ || orphaned;
+    const std::string why = orphaned ? "its standby has died"
+                                     : fmt::format("it received SIG{}", ::sigabbrev_np(number));
+    // A throwaway cluster's starter knows it only by its standby.
+    const bool restarts =
+        orphaned ? startup_.settings().yarn.throwaway.empty() : number == standby::kRestartSignal;
+    if (!restarts) return stop(why);
+    if (const Status restarted = restart(why); !restarted)
+      log_warning(printable(restarted.error().text()));
   }));
   return {};
 }
@@ -109,7 +139,14 @@ void Server::run() {
   Instant next_poll;
   while (true) {
     const bool heard = turn();
-    if (stopping_ && jobs_.running() == 0) return;
+    if (stopping_ && jobs_.running() == 0) {
+      return books_.dismiss_waiters(
+          {"the server was stopped", "its jobs go on when it starts again"});
+    }
+    if (restarting_ && !stopping_) {
+      books_.shut();
+      startup_.make_way(orphaned_);
+    }
     if (scheduler_.has_posted()) continue;
 
     // An AM that has just spoken is likely to speak again.
@@ -133,6 +170,8 @@ bool Server::turn() {
   exchange();
   jobs_.flush();
   if (door_) door_->flush();
+  queue_.refill();
+  if (paused_ != books_.overloaded()) scheduler_.post(event::Pause{paused_ = !paused_});
   return heard;
 }
 
@@ -149,7 +188,7 @@ void Server::hear(const Notice& notice) {
                    jobs_.on(changed);
                    if (kAppLife.is_final(changed.state)) startup_.trim_log();
                  },
-                 [](const notice::AttemptChanged&) {},  // a foreground job has only one
+                 [&](const notice::AttemptChanged& changed) { jobs_.on(changed); },
                  [&](const notice::ContainerGranted& granted) { jobs_.on(granted); },
                  [&](const notice::ContainerEnded& ended) { jobs_.on(ended); },
                  [&](const notice::ContainerDoomed& doomed) { jobs_.on(doomed); },
@@ -176,11 +215,13 @@ void Server::hear(const Notice& notice) {
              notice.what);
 }
 
+bool Server::idle() const { return desk_.clients() + jobs_.connected() == 0 && !queue_.busy(); }
+
 void Server::watch_idleness() {
   if (!startup_.on_demand()) return;
   // A private server's home goes with it, and so would the list of its drained nodes.
   const bool remembers = startup_.is_private() && !drains_.summary().empty();
-  if (desk_.clients() + jobs_.connected() > 0 || remembers) {
+  if (!idle() || remembers) {
     idle_.disarm();
   } else if (!idle_.armed()) {
     idle_.arm(now() + startup_.idle_exit());
@@ -192,7 +233,24 @@ void Server::stop(const std::string& why) {
   log_info("the server stops: " + why);
   desk_.stop_listening();
   startup_.stop_listening();
+  queue_.suspend();
   jobs_.cancel_all("the server stopped: " + why);
+}
+
+Status Server::restart(const std::string& why) {
+  // A door fills settings in as it opens, so its files are left to the successor.
+  if (auto settings = load_settings(startup_.settings().given); !settings || !door_) {
+    using Use = Configuration::Use;
+    const auto loaded =
+        settings ? Configuration::load(*std::move(settings),
+                                       startup_.is_private() ? Use::kPrivateServer : Use::kServer)
+                 : settings.error();
+    if (!loaded)
+      return Error{"the server is not restarted: " + loaded.error().what, loaded.error().remedy};
+  }
+  log_info("the server restarts: " + why);
+  restarting_ = true;
+  return {};
 }
 
 control::Verdict Server::judge(const control::Hello& hello) {
@@ -212,6 +270,7 @@ control::ServerInfo Server::describe() {
   const Settings& settings = configuration_.settings();
   const NodeManagers& managers = machine_.managers();
   std::vector<std::string> warnings = drains_.warnings();
+  std::ranges::move(books_.warnings(), std::back_inserter(warnings));
   std::ranges::move(configuration_.warnings(), std::back_inserter(warnings));
   if (door_) std::ranges::move(door_->warnings(), std::back_inserter(warnings));
   return {.pid = ::getpid(),
@@ -230,7 +289,9 @@ control::ServerInfo Server::describe() {
           .partitions = static_cast<std::uint32_t>(scheduler_.partitions()),
           // A door may write its addresses into the files, which is no change by the user.
           .configured_at = std::max(settings.read_at, door_opened_at_),
-          .hadoop_conf = door_ ? door_->hadoop_conf() : ""};
+          .hadoop_conf = door_ ? door_->hadoop_conf() : "",
+          .shared = settings.shared,
+          .ends_with_login = ends_with_login_};
 }
 
 }  // namespace bobbin

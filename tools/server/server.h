@@ -1,5 +1,5 @@
 // bobbind's wiring: one event loop joins the socket, the AMs' channels and the nodes to the
-// scheduler. server_calls.cc answers the clients.
+// scheduler. server_calls.cc and server_job_calls.cc answer the clients.
 #pragma once
 
 #include <deque>
@@ -9,6 +9,8 @@
 #include "tools/server/admin.h"
 #include "tools/server/front_desk.h"
 #include "tools/server/jobs.h"
+#include "tools/server/queue.h"
+#include "tools/server/records.h"
 #include "tools/server/startup.h"
 
 namespace bobbin {
@@ -25,13 +27,17 @@ class Server final : private FrontDesk::Office {
  private:
   Server(Startup& startup, Configuration configuration);
   Status start(const Door::Opener& open_door);
+  Status recover(const Door::Opener& open_door);
   Status watch_signals();
 
   bool turn();
   void exchange();
   void hear(const Notice& notice);
   void watch_idleness();
+  [[nodiscard]] bool idle() const;
   void stop(const std::string& why);
+  // Refuses if a successor could not start.
+  Status restart(const std::string& why);
 
   control::Verdict judge(const control::Hello& hello) override;
   control::ServerInfo describe() override;
@@ -57,12 +63,38 @@ class Server final : private FrontDesk::Office {
   Status take(const Caller& caller, const control::SetPriority& call);
   Status take(const Caller& caller, const control::Disrupt& call);
   Status take(const Caller& caller, const control::ReviewYarn& call);
+  Status take(const Caller& caller, control::Deposit& call);
+  Status take(const Caller& caller, const control::FetchWork& call);
+  Status take(const Caller& caller, const control::FixItems& call);
+  Status take(const Caller& caller, control::Attach& call);
+  Status take(const Caller& caller, const control::Hold& call);
+  Status take(const Caller& caller, const control::CancelAll& call);
+  Status take(const Caller& caller, const control::Rerun& call);
+  Status take(const Caller& caller, const control::Await& call);
+  Status take(const Caller& caller, const control::PageJobs& call);
+  Status take(const Caller& caller, const control::Overview& call);
+  Status take(const Caller& caller, const control::ListTries& call);
+  Status take(const Caller& caller, const control::ListSuccesses& call);
+  Status take(const Caller& caller, const control::ReportTask& call);
+  Status take(const Caller& caller, const control::Restart& call);
+  void refuse(ClientId client, const Error& error);
+  template <class T>
+  store::Store::Then<T> reply_to(const Caller& caller);
+  [[nodiscard]] Jobs::Submitter submitter(const Caller& caller) const;
+  Status may_change(UserId user, const control::JobInfo& job, std::string_view action);
+  Status check_own(UserId user, AppId id);
+  // Takes out what `user` may not see.
+  void screen(UserId user, control::JobInfo& job);
+  void with_job(const Caller& caller, AppId id, std::string action,
+                std::function<void(const control::JobInfo&)> then);
+  void change_place(const Caller& caller, AppId id, std::optional<std::string> queue,
+                    std::optional<std::int32_t> priority);
   Result<Door*> door();
   control::Queues queues();
 
   // Answers once the figures show all that has been posted.
   void answer_after_survey(ClientId client, std::function<Result<control::Answer>()> make);
-  void report_job(ClientId client, AppId id, std::string remark);
+  void report_job(ClientId client, UserId user, AppId id, std::string remark);
   void survey(std::function<void()> then);
 
   Startup& startup_;
@@ -81,10 +113,17 @@ class Server final : private FrontDesk::Office {
   FrontDesk desk_;
   Machine machine_;
   Drains drains_{machine_};
+  Books books_{loop_, machine_};  // after the machine, so that it commits before launchers forget
   Jobs jobs_;
+  Queue queue_{loop_, scheduler_, machine_, books_, jobs_, desk_};
+  Records records_{books_, jobs_};
   Admin admin_{configuration_, scheduler_, people_, drains_, jobs_};
   std::deque<std::function<void()>> surveys_;  // what to do as each is done
   bool stopping_ = false;
+  bool restarting_ = false;
+  bool orphaned_ = false;  // its standby has died
+  bool paused_ = false;    // for the store
+  bool ends_with_login_ = false;
   Duration door_opened_at_{};   // since the Unix epoch
   std::unique_ptr<Door> door_;  // last, since it uses the rest
 };

@@ -1,4 +1,4 @@
-// The server's answers to its clients' calls.
+// The server's answers to its clients' calls, but for those about jobs (server_job_calls.cc).
 #include <fmt/core.h>
 
 #include "tools/server/queue_report.h"
@@ -14,28 +14,31 @@ control::Failure failure(const Error& error) { return {error.what, error.remedy}
 }  // namespace
 
 bool Server::serve(ClientId client, UserId user, control::Call call, MessageSocket& socket) {
-  const bool submits = std::holds_alternative<control::Submit>(call);
+  const bool submits = std::holds_alternative<control::Submit>(call) ||
+                       std::holds_alternative<control::Attach>(call);
   // Hanging up sends the client on to the next server.
-  if (stopping_ && submits) return true;
+  if (stopping_ && (submits || std::holds_alternative<control::Deposit>(call))) return true;
   const Status taken =
       std::visit([&](auto& what) { return take({client, user, socket}, what); }, call);
-  if (!taken) desk_.answer(client, failure(taken.error()));
+  if (!taken) refuse(client, taken.error());
   return taken && submits;
 }
 
-Status Server::take(const Caller& caller, control::Submit& call) {
-  return jobs_.submit(std::move(call), caller.user, caller.socket);
+void Server::refuse(ClientId client, const Error& error) { desk_.answer(client, failure(error)); }
+
+Jobs::Submitter Server::submitter(const Caller& caller) const {
+  return {caller.user, desk_.account_of(caller.client), caller.socket};
+}
+
+Status Server::take(const Caller& caller, const control::Restart& /*call*/) {
+  BOBBIN_TRY(authorize(scheduler_.rules(), people_.find(caller.user), "restart the server"));
+  BOBBIN_TRY(restart("'bobbin admin restart' was run"));
+  desk_.answer(caller.client, control::Done{});
+  return {};
 }
 
 Status Server::take(const Caller& caller, const control::FindCeiling& call) {
   desk_.answer(caller.client, BOBBIN_TRY(jobs_.ceiling(call, caller.user)));
-  return {};
-}
-
-Status Server::take(const Caller& caller, const control::ListJobs& call) {
-  answer_after_survey(caller.client, [this, call]() -> Result<Answer> {
-    return Answer(BOBBIN_TRY(jobs_.list(call.job)));
-  });
   return {};
 }
 
@@ -44,12 +47,8 @@ Status Server::take(const Caller& caller, const control::ListNodes& /*call*/) {
   return {};
 }
 
-Status Server::take(const Caller& caller, const control::Cancel& call) {
-  return jobs_.cancel(call.job, "it was cancelled",
-                      [this, client = caller.client] { desk_.answer(client, control::Done{}); });
-}
-
 Status Server::take(const Caller& caller, const control::Shutdown& call) {
+  BOBBIN_TRY(authorize(scheduler_.rules(), people_.find(caller.user), "stop the server"));
   if (const std::size_t running = jobs_.unfinished(); running > 0 && !call.force) {
     return Error{running == 1 ? "1 job is running" : fmt::format("{} jobs are running", running),
                  "wait, or end them all with 'bobbin stop --force'"};
@@ -65,22 +64,7 @@ Status Server::take(const Caller& caller, const control::ListQueues& /*call*/) {
 }
 
 control::Queues Server::queues() {
-  return report_queues(scheduler_.rules(), scheduler_.cluster(), jobs_.list({})->jobs);
-}
-
-Status Server::take(const Caller& caller, const control::Why& call) {
-  const control::JobInfo job = BOBBIN_TRY(jobs_.info(call.job));
-  if (!job.ended() && !scheduler_.has(call.job)) {  // its door holds it back
-    report_job(caller.client, call.job, job.diagnostic);
-    return {};
-  }
-  scheduler_.explain(call.job, [this, client = caller.client, call](std::string reason) {
-    // The scheduler speaks only of the nodes in service.
-    const std::string drained = reason.empty() ? "" : drains_.summary();
-    if (!drained.empty()) reason += fmt::format(" ({})", drained);
-    report_job(client, call.job, std::move(reason));
-  });
-  return {};
+  return report_queues(scheduler_.rules(), scheduler_.cluster(), jobs_.list());
 }
 
 Status Server::take(const Caller& caller, const control::Reload& /*call*/) {
@@ -108,16 +92,6 @@ Status Server::take(const Caller& caller, control::SetDrained& call) {
   return {};
 }
 
-Status Server::take(const Caller& caller, const control::MoveJob& call) {
-  report_job(caller.client, call.job, BOBBIN_TRY(admin_.move(caller.user, call)));
-  return {};
-}
-
-Status Server::take(const Caller& caller, const control::SetPriority& call) {
-  report_job(caller.client, call.job, BOBBIN_TRY(admin_.set_priority(caller.user, call)));
-  return {};
-}
-
 Result<Door*> Server::door() {
   if (door_) return door_.get();
   return Error{"this server has no YARN cluster",
@@ -138,12 +112,6 @@ Status Server::take(const Caller& caller, const control::ReviewYarn& call) {
     desk_.answer(client, std::move(outcome));
   });
   return {};
-}
-
-void Server::report_job(ClientId client, AppId id, std::string remark) {
-  answer_after_survey(client, [this, id, remark = std::move(remark)]() -> Result<Answer> {
-    return Answer(control::JobReport{BOBBIN_TRY(jobs_.info(id)), remark});
-  });
 }
 
 void Server::answer_after_survey(ClientId client, std::function<Result<Answer>()> make) {

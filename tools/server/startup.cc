@@ -10,7 +10,6 @@
 #include "core/base/text.h"
 #include "core/config/home.h"
 #include "core/config/paths.h"
-#include "isolation/cgroup/membership.h"
 #include "isolation/launch/folders.h"
 #include "tools/cli/print.h"
 #include "tools/cli/server_flags.h"
@@ -79,13 +78,6 @@ Result<std::optional<HomeLock>> take_lock(const Home& home, const std::vector<in
   return std::optional(BOBBIN_TRY(HomeLock::inherit(home, Fd(inherited[0]), Fd(inherited[1]))));
 }
 
-// Callers who are confined alike may come back, and then want their jobs and --resume. No second
-// caller is ever inside the same task.
-std::string state_folder(const Home& home) {
-  if (!home.is_private() || inside_task()) return home.path();
-  return fmt::format("{}/{}/{}", home.base, kPrivateStates, home.key);
-}
-
 }  // namespace
 
 struct Startup::State {
@@ -152,10 +144,10 @@ Result<Startup> Startup::begin(int argc, char** argv) {
   Succession succession = BOBBIN_TRY(Succession::prepare({argv, argv + argc}, *lock));
   if (!successor || arguments.orphaned) BOBBIN_TRY(succession.leave_standby());
   BOBBIN_TRY(lock->sign());
-  Startup startup(std::make_unique<State>(
-      State{std::move(folder), *std::move(settings), *home, std::move(*lock), std::move(launcher),
-            arguments.on_demand, arguments.service, cramped, successor, std::move(succession),
-            state_folder(*home)}));
+  Startup startup(std::make_unique<State>(State{std::move(folder), *std::move(settings), *home,
+                                                std::move(*lock), std::move(launcher),
+                                                arguments.on_demand, arguments.service, cramped,
+                                                successor, std::move(succession), home->state()}));
   startup.trim_log();
   if (const std::string& pid = startup.state_->lock.crashed_holder(); !pid.empty()) {
     log_line(fmt::format("the last server here (pid {}) did not exit cleanly", pid));

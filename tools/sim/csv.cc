@@ -1,25 +1,13 @@
 // The reports for a spreadsheet, as in RFC 4180.
 #include <fmt/core.h>
 
-#include "core/base/text.h"
+#include "tools/cli/sheet.h"
 #include "tools/sim/figures.h"
 #include "tools/sim/reports.h"
 #include "tools/sim/words.h"
 
 namespace bobbin::study {
 namespace {
-
-// A spreadsheet would run what starts like a formula, so that gets an apostrophe. It may also take
-// a semicolon for the separator, so that is quoted.
-std::string cell(std::string_view raw) {
-  std::string text = printable(raw);
-  const std::size_t first = text.find_first_not_of(' ');
-  if (first != std::string::npos && text.find_first_of("=+-@") == first) text.insert(0, 1, '\'');
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
 
 template <class Of>
 std::string heading(std::string line, std::span<const Figure<Of>> figures) {
@@ -36,18 +24,18 @@ std::string row(std::string line, std::span<const Figure<Of>> figures, const Of&
 }
 
 void add_jobs(const sim::Trace& trace, const Run& run, std::string& csv) {
-  const std::string name = cell(run.name);
+  const std::string name = cli::csv_cell(run.name);
   auto skip = run.outcome.skips.begin();
   for (std::size_t i = 0; i < trace.jobs.size(); ++i) {
     const sim::TraceJob& job = trace.jobs[i];
     const sim::JobOutcome& fate = run.outcome.jobs[i];
     const std::string& queue =
         fate.queue == sim::kNoQueue ? trace.queues[job.queue] : run.outcome.queues[fate.queue].name;
-    csv += fmt::format("{},{},{},{},{},{},{},", name, cell(job.id), job.line,
-                       cell(trace.users[job.user]), cell(queue),
+    csv += fmt::format("{},{},{},{},{},{},{},", name, cli::csv_cell(job.id), job.line,
+                       cli::csv_cell(trace.users[job.user]), cli::csv_cell(queue),
                        fate.finished ? "finished" : "skipped", plain(fate.submit_s));
     if (skip != run.outcome.skips.end() && skip->job == i) {
-      csv += fmt::format(",,,,,,{}\n", cell((skip++)->reason));
+      csv += fmt::format(",,,,,,{}\n", cli::csv_cell((skip++)->reason));
     } else {
       csv += fmt::format("{},{},{},{},{},{},\n", plain(fate.start_s), plain(fate.end_s),
                          plain(fate.wait_s()), plain(fate.slowdown), plain(fate.core_seconds),
@@ -55,8 +43,8 @@ void add_jobs(const sim::Trace& trace, const Run& run, std::string& csv) {
     }
   }
   for (const sim::SkippedJob& job : trace.skipped) {
-    csv += fmt::format("{},{},{},,,skipped,,,,,,,,{}\n", name, cell(job.id), job.line,
-                       cell(job.reason));
+    csv += fmt::format("{},{},{},,,skipped,,,,,,,,{}\n", name, cli::csv_cell(job.id), job.line,
+                       cli::csv_cell(job.reason));
   }
 }
 
@@ -65,8 +53,8 @@ void add_jobs(const sim::Trace& trace, const Run& run, std::string& csv) {
 std::string runs_csv(const Study& study) {
   std::string csv = heading("run,policy,conf,load", run_figures());
   for (const Run& run : study.runs) {
-    csv += row(fmt::format("{},{},{},{}", cell(run.name), cell(run.policy), cell(run.conf),
-                           plain(run.load)),
+    csv += row(fmt::format("{},{},{},{}", cli::csv_cell(run.name), cli::csv_cell(run.policy),
+                           cli::csv_cell(run.conf), plain(run.load)),
                run_figures(), run.outcome.figures);
   }
   return csv;
@@ -76,7 +64,7 @@ std::string queues_csv(const Study& study) {
   std::string csv = heading("run,queue", queue_figures());
   for (const Run& run : study.runs) {
     for (const sim::QueueOutcome& queue : run.outcome.queues) {
-      csv += row(cell(run.name) + "," + cell(queue.name), queue_figures(), queue);
+      csv += row(cli::csv_cell(run.name) + "," + cli::csv_cell(queue.name), queue_figures(), queue);
     }
   }
   return csv;

@@ -6,9 +6,7 @@
 #include "tools/cli/run/terminal.h"
 
 namespace bobbin::cli {
-namespace {
 
-// By default that of the program, or of the file of commands.
 std::string job_name(const RunOptions& options) {
   if (!options.name.empty()) return options.name;
   const auto& command = options.recipe.command;
@@ -20,7 +18,28 @@ std::string job_name(const RunOptions& options) {
   return std::string(name.substr(name.rfind('/') + 1));
 }
 
-}  // namespace
+Result<control::Submit> submission_of(const RunOptions& options, const batch::Plan& plan) {
+  JobContext context = BOBBIN_TRY(current_job_context());
+  context.overrides = options.environment;
+  return control::Submit{.name = job_name(options),
+                         .queue = options.queue,
+                         .priority = options.priority,
+                         .max_running = options.max_running,
+                         .context = std::move(context),
+                         .label = options.label,
+                         .estimate = plan.longest_time_limit()};
+}
+
+Status resume(am::Connection& connection, const std::string& directory, batch::Plan& plan) {
+  std::vector<Digest> done;
+  for (control::ListSuccesses next{directory};; next.after = done.back()) {
+    const auto page = BOBBIN_TRY(connection.call<control::Successes>(next));
+    if (page.tasks.empty()) break;
+    done.insert(done.end(), page.tasks.begin(), page.tasks.end());
+  }
+  plan.resume(std::move(done));
+  return {};
+}
 
 Result<batch::Machine> find_machine(am::Connection& connection, const RunOptions& options,
                                     std::optional<std::uint64_t> tasks) {
@@ -41,14 +60,7 @@ Result<batch::Machine> find_machine(am::Connection& connection, const RunOptions
 
 Result<Job> Job::submit(am::Connection connection, const RunOptions& options, batch::Plan& plan,
                         const OwnStreams& streams) {
-  control::Submit job{.name = job_name(options),
-                      .queue = options.queue,
-                      .priority = options.priority,
-                      .max_running = options.max_running,
-                      .context = BOBBIN_TRY(current_job_context()),
-                      .label = options.label,
-                      .estimate = plan.longest_time_limit()};
-  job.context.overrides = options.environment;
+  control::Submit job = BOBBIN_TRY(submission_of(options, plan));
   job.context.own_streams = !streams.fds.empty();
   job.context.terminal = streams.terminal;
   const batch::Rules rules{
@@ -68,7 +80,14 @@ Result<Job> Job::submit(am::Connection connection, const RunOptions& options, ba
 
 void Job::exchange() {
   if (over()) return;
-  if (const auto exchanged = try_exchange(); !exchanged) lost_ = exchanged.error();
+  Status exchanged = try_exchange();
+  // A server that has ended the job may have been told to stop, and is not started again.
+  while (!exchanged && exchanged.error().code == ECONNRESET && !batch_.ended_by_server()) {
+    exchanged = master_.reconnect(batch_.lose_server());
+    if (!exchanged) break;
+    exchanged = try_exchange();
+  }
+  if (!exchanged) lost_ = exchanged.error();
 }
 
 Status Job::try_exchange() {
@@ -92,7 +111,7 @@ void Job::wait(Instant deadline, std::span<pollfd> others) {
 
 std::optional<Error> Job::failure() const {
   if (batch_.refusal()) return Error{*batch_.refusal()};
-  return batch_.ended_by_server() ? std::nullopt : lost_;
+  return batch_.ended_by_server() || batch_.all_but_finished() ? std::nullopt : lost_;
 }
 
 bool uses_shell(const RunOptions& options) {

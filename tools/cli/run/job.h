@@ -51,6 +51,12 @@ class Job {
   std::optional<Error> lost_;
 };
 
+// By default that of the program, or of the file of commands.
+std::string job_name(const RunOptions& options);
+Result<control::Submit> submission_of(const RunOptions& options, const batch::Plan& plan);
+// Has the plan skip what has last succeeded in `directory`.
+Status resume(am::Connection& connection, const std::string& directory, batch::Plan& plan);
+
 // The server's machine, as far as the job's queue and label may use it.
 Result<batch::Machine> find_machine(am::Connection& connection, const RunOptions& options,
                                     std::optional<std::uint64_t> tasks);

@@ -10,6 +10,7 @@
 #include <limits>
 
 #include "core/base/text.h"
+#include "tools/cli/queue/desk.h"
 #include "tools/cli/server_flags.h"
 
 namespace bobbin::cli {
@@ -18,7 +19,25 @@ namespace {
 using Kind = SourceOption::Kind;
 using Words = std::span<const std::string>;
 
-constexpr const char* kSeeHelp = "see 'bobbin run --help'";
+std::string see_help(const CLI::App& app) {
+  return fmt::format("see 'bobbin {} --help'", app.get_name());
+}
+
+constexpr std::string_view kSubmitExamples =
+    R"(Leave a job in the queue, and print its id. It outlasts your terminal and the server.
+
+Examples:
+  bobbin submit -c 8 -m 16G ./train.sh               the script is copied as it is now
+  a=$(bobbin submit ./align {} ::: *.fastq)          a task for each item, as in 'bobbin run'
+  b=$(bobbin submit --after-each $a ./count {})      each item goes on when its first step succeeds
+  bobbin submit --after $b ./report
+  bobbin submit --restart always ./serve-results
+  Then: bobbin status, logs, wait, cancel, hold, release, rerun and history.
+
+Usage:
+  bobbin submit [OPTION...] [--] COMMAND [ARG...] [::: ITEM... | :::: FILE...]...
+  bobbin submit [OPTION...] -f FILE
+)";
 
 constexpr std::string_view kExamples = R"(Run a command once for each item, on cores of its own.
 
@@ -43,7 +62,9 @@ Placeholders, in the command and in -c, -m and -t:
   {} item   {.} less its extension   {/} file name   {//} folder   {/.} name less extension
   {1} {2/.} ... from one source   {#} task number   {@cores} {@memory_mb} the grant
   {{}} and {{2}} give {} and {2}; other braces stay as typed.
+)";
 
+constexpr std::string_view kStatuses = R"(
 Exit status: 0 if every task succeeded, 1 if not, 125 for bobbin's own error, 130 after Ctrl-C.
 A command with no items passes on its own.
 )";
@@ -55,11 +76,18 @@ struct Typed {
   std::optional<std::string> priority;
   std::optional<std::string> file;
   std::vector<std::string> arrays;
+  std::vector<std::string> after;
+  std::vector<std::string> after_any;
+  std::optional<std::string> after_each;
+  std::optional<std::string> restart;
   std::string halt;
   bool help = false;
 };
 
-void declare(CLI::App& app, RunOptions& options, Typed& typed) {
+const std::vector<const char*> kForSubmit{"--after-each", "--hold", "--restart", "--no-copy"};
+const std::vector<const char*> kForRun{"--keep-order", "--tag"};
+
+void declare(CLI::App& app, RunOptions& options, Typed& typed, Verb verb) {
   const auto value = [&](const char* names, const char* type, std::optional<std::string>& to,
                          const char* help) {
     app.add_option_function<std::string>(
@@ -86,6 +114,17 @@ void declare(CLI::App& app, RunOptions& options, Typed& typed) {
   app.add_flag("--tag", options.tag, "Start each line of output with the item and a tab");
   value("--retries", "N", typed.retries, "Try a failed task up to N more times");
   app.add_flag("--halt{soon}", typed.halt, "After a failure start nothing; --halt=now kills too");
+  app.add_flag("--resume", options.resume, "Skip tasks that last succeeded in this folder");
+  list("--after", "IDS", typed.after, "Start when these jobs have succeeded");
+  list("--after-any", "IDS", typed.after_any, "Start when these jobs have ended, however");
+  value("--after-each", "ID", typed.after_each,
+        "Take that job's items, each when it succeeds there");
+  app.add_flag("--hold", options.held, "Start nothing until 'bobbin release'");
+  value("--restart", "WHEN", typed.restart, "For a service: always or on-failure, after a pause");
+  app.add_flag("--no-copy", options.no_copy, "Run the script itself, as it is by then");
+  // Each verb knows the other's, so that it can say where they belong.
+  for (const char* name : verb == Verb::kRun ? kForSubmit : kForRun)
+    app.get_option(name)->group("");
   app.add_flag("--dry-run", options.dry_run, "Print the commands and run nothing");
   app.add_option("--name", options.name, "The job's name in 'bobbin status'")
       ->type_name("NAME")
@@ -99,22 +138,23 @@ void declare(CLI::App& app, RunOptions& options, Typed& typed) {
   add_server_flags(app, options.server);
 }
 
-std::string help_text(const CLI::App& app) {
+std::string help_text(const CLI::App& app, Verb verb) {
   std::string groups = CLI::Formatter().make_groups(&app, CLI::AppFormatMode::Normal);
   for (const std::string_view noise : {"{soon}", " ..."}) {  // blanked, to keep the columns
     for (auto at = groups.find(noise); at != std::string::npos; at = groups.find(noise)) {
       groups.replace(at, noise.size(), noise.size(), ' ');
     }
   }
-  return fmt::format("{}{}\n{}", kExamples, groups, kReference);
+  if (verb == Verb::kSubmit) return fmt::format("{}{}\n{}", kSubmitExamples, groups, kReference);
+  return fmt::format("{}{}\n{}{}", kExamples, groups, kReference, kStatuses);
 }
 
 Error unknown_option(const CLI::App& app, const std::string& name) {
   std::vector<std::string_view> known;
   for (const CLI::Option* option : app.get_options()) known.push_back(option->get_lnames().front());
   const auto nearest = name.starts_with("--") ? nearest_word(name.substr(2), known) : "";
-  return {fmt::format("run has no option {}", name),
-          nearest.empty() ? kSeeHelp : fmt::format("did you mean --{}?", nearest)};
+  return {fmt::format("{} has no option {}", app.get_name(), name),
+          nearest.empty() ? see_help(app) : fmt::format("did you mean --{}?", nearest)};
 }
 
 // Whether the option, or the last of a cluster such as -kj, takes the next word.
@@ -127,7 +167,8 @@ Result<bool> takes_next_word(const CLI::App& app, const std::string& word) {
   if (word.starts_with("--")) {
     const std::size_t equals = word.find('=');
     const bool wants_value = BOBBIN_TRY(takes_value(word.substr(0, equals)));
-    if (equals + 1 == word.size()) return Error{fmt::format("{} lacks its value", word), kSeeHelp};
+    if (equals + 1 == word.size())
+      return Error{fmt::format("{} lacks its value", word), see_help(app)};
     return wants_value && equals == std::string::npos;
   }
   for (std::size_t i = 1; i < word.size(); ++i) {
@@ -143,14 +184,14 @@ Result<Words> parse_leading_options(CLI::App& app, Words words) {
          words[count] != "--") {
     const std::string& option = words[count++];
     if (BOBBIN_TRY(takes_next_word(app, option)) && count++ == words.size()) {
-      return Error{fmt::format("{} lacks its value", option), kSeeHelp};
+      return Error{fmt::format("{} lacks its value", option), see_help(app)};
     }
   }
   const Words ours = words.first(count);
   try {
     app.parse(std::vector<std::string>(ours.rbegin(), ours.rend()));
   } catch (const CLI::ParseError& error) {
-    return Error{error.what(), kSeeHelp};
+    return Error{error.what(), see_help(app)};
   }
   return words.subspan(count < words.size() && words[count] == "--" ? count + 1 : count);
 }
@@ -189,6 +230,37 @@ Status convert(const Typed& typed, RunOptions& options) {
   return {};
 }
 
+Status convert_queueing(const Typed& typed, RunOptions& options) {
+  using control::Needs;
+  for (const auto& [words, needs] :
+       {std::pair(&typed.after, Needs::kSuccess), {&typed.after_any, Needs::kAnyEnd}}) {
+    for (const AppId id : BOBBIN_TRY(parse_job_ids(*words))) options.parents.push_back({id, needs});
+  }
+  if (typed.after_each) {
+    const AppId id = BOBBIN_TRY(parse_job_id(*typed.after_each));
+    options.parents.push_back({id, Needs::kEachTask});
+  }
+  if (!typed.restart || *typed.restart == "never") return {};
+  if (*typed.restart != "always" && *typed.restart != "on-failure") {
+    return Error{fmt::format("--restart {} is not known", *typed.restart),
+                 "write always, on-failure or never"};
+  }
+  options.restart =
+      *typed.restart == "always" ? batch::Restart::kAlways : batch::Restart::kOnFailure;
+  return {};
+}
+
+Status check_verb(const CLI::App& app, Verb verb) {
+  for (const char* name : verb == Verb::kRun ? kForSubmit : kForRun) {
+    if (app.count(name) == 0) continue;
+    if (verb == Verb::kRun)
+      return Error{fmt::format("{} is for jobs in the queue", name), "use 'bobbin submit'"};
+    return Error{fmt::format("{} is about printing, and submit prints no output", name),
+                 "'bobbin logs' prints it in order, and takes --tag"};
+  }
+  return {};
+}
+
 bool is_separator(const std::string& word) {
   return word == ":::" || word == ":::+" || word == "::::" || word == "::::+";
 }
@@ -215,15 +287,21 @@ Status split_command_and_sources(Words words, RunOptions& options) {
 
 }  // namespace
 
-Result<RunOptions> parse_run_options(std::span<const std::string> arguments) {
+Result<RunOptions> parse_run_options(std::span<const std::string> arguments, Verb verb) {
   RunOptions options;
   Typed typed;
-  CLI::App app;
-  declare(app, options, typed);
+  CLI::App app("", verb == Verb::kRun ? "run" : "submit");
+  declare(app, options, typed, verb);
   const Words rest = BOBBIN_TRY(parse_leading_options(app, arguments));
-  if (typed.help) return RunOptions{.help = help_text(app)};
+  if (typed.help) return RunOptions{.help = help_text(app, verb)};
+  BOBBIN_TRY(check_verb(app, verb));
+  BOBBIN_TRY(convert_queueing(typed, options));
   BOBBIN_TRY(convert(typed, options));
   BOBBIN_TRY(split_command_and_sources(rest, options));
+  if (typed.after_each && (typed.file || !options.sources.empty())) {
+    return Error{"--after-each takes its items from that job, and here are others",
+                 "leave them out, or use --after"};
+  }
   if (typed.file) {
     if (!options.recipe.command.empty() || !options.sources.empty()) {
       return Error{"-f runs the lines of its file, and takes no command and no items",

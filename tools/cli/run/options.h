@@ -1,4 +1,4 @@
-// The words after `bobbin run`. Opens no file and starts nothing.
+// The words after `bobbin run` or `bobbin submit`. Opens no file and starts nothing.
 #pragma once
 
 #include <cstdint>
@@ -6,19 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "am/batch/batch.h"
-#include "am/batch/recipe.h"
-#include "core/protocol/control.h"
+#include "am/batch/work_order.h"
+#include "core/protocol/queue.h"
 
 namespace bobbin::cli {
 
-struct SourceOption {
-  enum class Kind : std::uint8_t { kWords, kArray, kItemFile, kCommandFile };
+using SourceOption = batch::SourceText;
 
-  Kind kind = Kind::kWords;
-  std::vector<std::string> words;  // the items, or else one array or path; - is standard input
-  bool paired = false;
-};
+enum class Verb : std::uint8_t { kRun, kSubmit };
 
 struct RunOptions {
   std::string help;  // if not empty, all that is wanted
@@ -37,8 +32,15 @@ struct RunOptions {
   std::optional<std::int32_t> priority;
   std::optional<std::string> label;
   control::ServerFlags server;
+  bool resume = false;
+  std::vector<control::Parent> parents;
+  // For `submit` alone.
+  bool held = false;
+  bool no_copy = false;
+  batch::Restart restart = batch::Restart::kNever;
 };
 
-Result<RunOptions> parse_run_options(std::span<const std::string> arguments);
+Result<RunOptions> parse_run_options(std::span<const std::string> arguments,
+                                     Verb verb = Verb::kRun);
 
 }  // namespace bobbin::cli

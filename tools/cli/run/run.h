@@ -9,4 +9,7 @@ namespace bobbin::cli {
 // Takes the words after `run`, and returns the exit status.
 int run_command(std::span<const std::string> arguments);
 
+struct RunOptions;
+int run_options(const RunOptions& options);
+
 }  // namespace bobbin::cli

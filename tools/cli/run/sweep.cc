@@ -180,6 +180,10 @@ class Sweep {
     } else if (batch.halted() && counts.succeeded + counts.failed < counts.total) {
       console_.say("bobbin: halted after a failure");
     }
+    if (options_.resume) {
+      console_.say(fmt::format("bobbin: skipped {} task{} that had succeeded before",
+                               counts.resumed, counts.resumed == 1 ? "" : "s"));
+    }
     if (!all_well || counts.preempted > 0 || console_.on_terminal()) {
       for (const std::string& line : summary_.lines(counts, now() - began_)) console_.say(line);
     }

@@ -11,31 +11,10 @@ namespace {
 
 using Kind = SourceOption::Kind;
 
-bool is_file(const SourceOption& source) {
-  return source.kind == Kind::kItemFile || source.kind == Kind::kCommandFile;
-}
-
-Result<std::vector<SourceOption>> choose_sources(const RunOptions& options,
-                                                 const batch::Recipe& recipe) {
-  const auto is_input = [](const SourceOption& source) {
-    return is_file(source) && source.words.front() == "-";
-  };
-  if (std::ranges::count_if(options.sources, is_input) > 1) {
-    return Error{"standard input is named as two sources", "put one of the lists in a file"};
-  }
-  const batch::Placeholder* hole = recipe.item_placeholder();
-  if (!options.sources.empty() || hole == nullptr) return options.sources;
-  if (::isatty(STDIN_FILENO) == 0) return std::vector<SourceOption>{{Kind::kItemFile, {"-"}}};
-  return Error{fmt::format("there are no items for {}", hole->typed),
-               fmt::format("give them with :::, ::::, --array or a pipe; to pass the braces on, "
-                           "write {{{}}} or give --literal",
-                           hole->typed)};
-}
-
 // Leaves the list of a file empty, and its reader in `reader`.
 Result<batch::Source> open_source(const SourceOption& option, std::optional<ListReader>& reader) {
   batch::Source source{.paired = option.paired};
-  if (is_file(option)) {
+  if (option.is_file()) {
     reader = BOBBIN_TRY(ListReader::open(option.words.front(), option.kind == Kind::kCommandFile));
     source.name = reader->name();
   } else if (option.kind == Kind::kArray) {
@@ -52,11 +31,47 @@ Result<batch::Source> open_source(const SourceOption& option, std::optional<List
 
 }  // namespace
 
+Result<std::vector<SourceOption>> choose_sources(const RunOptions& options,
+                                                 const batch::Recipe& recipe) {
+  const auto is_input = [](const SourceOption& source) {
+    return source.is_file() && source.words.front() == "-";
+  };
+  if (std::ranges::count_if(options.sources, is_input) > 1) {
+    return Error{"standard input is named as two sources", "put one of the lists in a file"};
+  }
+  const batch::Placeholder* hole = recipe.item_placeholder();
+  if (!options.sources.empty() || hole == nullptr) return options.sources;
+  if (::isatty(STDIN_FILENO) == 0) return std::vector<SourceOption>{{Kind::kItemFile, {"-"}}};
+  return Error{fmt::format("there are no items for {}", hole->typed),
+               fmt::format("give them with :::, ::::, --array or a pipe; to pass the braces on, "
+                           "write {{{}}} or give --literal",
+                           hole->typed)};
+}
+
+Result<std::vector<std::string>> read_lists(std::vector<SourceOption>& sources, bool named_too) {
+  std::vector<std::string> warnings;
+  for (SourceOption& option : sources) {
+    // A pipe, as from <(...), cannot wait.
+    const bool fleeting =
+        option.is_file() && (option.words.at(0) == "-" || option.words[0].starts_with("/dev/"));
+    if (!fleeting && !(named_too && option.is_file())) continue;
+    auto reader =
+        BOBBIN_TRY(ListReader::open(option.words.at(0), option.kind == Kind::kCommandFile));
+    batch::ItemList list;
+    BOBBIN_TRY(reader.read_all(list));
+    if (auto warning = reader.warning(); warning && option.kind == Kind::kItemFile)
+      warnings.push_back(std::move(*warning));
+    option = {Kind::kWords, {}, option.paired};
+    for (std::uint64_t i = 0; i < list.size(); ++i) option.words.push_back(list.at(i));
+  }
+  return warnings;
+}
+
 int Work::wanted_fd() const {
   return reader ? reader->wanted_fd(plan.items().sources().front().items) : -1;
 }
 
-Result<Work> prepare_work(const RunOptions& options) {
+Result<Work> prepare_work(const RunOptions& options, bool check_program) {
   BOBBIN_TRY(check_descriptors(options));
   auto recipe = BOBBIN_TRY(batch::Recipe::parse(options.recipe));
   const auto chosen = BOBBIN_TRY(choose_sources(options, recipe));
@@ -67,7 +82,8 @@ Result<Work> prepare_work(const RunOptions& options) {
     sources.push_back(BOBBIN_TRY(open_source(chosen[i], readers[i])));
   }
   BOBBIN_TRY(recipe.bind(sources));
-  if (!recipe.program_varies()) BOBBIN_TRY(check_program(recipe.fixed_program(), options));
+  if (check_program && !recipe.program_varies())
+    BOBBIN_TRY(cli::check_program(recipe.fixed_program(), options));
 
   // Only the first source is passed through once, so only it can be read as the tasks go.
   const bool streams = !sources.empty() && (sources.size() == 1 || !sources[1].paired);
@@ -86,7 +102,7 @@ Result<Work> prepare_work(const RunOptions& options) {
   if (work.plan.items().available() == 0) return work;
 
   BOBBIN_TRY(work.plan.check(1));
-  if (work.plan.recipe().program_varies()) {
+  if (check_program && work.plan.recipe().program_varies()) {
     BOBBIN_TRY(check_varying_program(work.plan.peek(0).arguments.front(), options));
   }
   return work;

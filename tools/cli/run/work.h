@@ -24,6 +24,12 @@ struct Work {
 };
 
 // Waits until there is a first item, or it is known that there is none.
-Result<Work> prepare_work(const RunOptions& options);
+Result<Work> prepare_work(const RunOptions& options, bool check_program = true);
+
+// Those that were given, or else standard input if the command has a placeholder.
+Result<std::vector<SourceOption>> choose_sources(const RunOptions& options,
+                                                 const batch::Recipe& recipe);
+// Replaces standard input, and with `named_too` every file, by its items. Returns warnings.
+Result<std::vector<std::string>> read_lists(std::vector<SourceOption>& sources, bool named_too);
 
 }  // namespace bobbin::cli

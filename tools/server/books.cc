@@ -1,0 +1,186 @@
+#include "tools/server/books.h"
+
+#include <fmt/core.h>
+
+#include "core/channel/stored.h"
+#include "core/config/home.h"
+#include "isolation/launch/folders.h"
+#include "scheduler/store/expiry.h"
+#include "scheduler/store/schema.h"
+#include "scheduler/store/tries.h"
+#include "tools/server/log.h"
+
+namespace bobbin {
+namespace {
+
+using store::Database;
+using Mode = store::Store::Mode;
+
+// From a job's end to the next look for old jobs, at least and at most. Every start looks too.
+constexpr Duration kShortestExpiryGap = std::chrono::milliseconds(100);
+constexpr Duration kLongestExpiryGap = std::chrono::hours(6);
+
+store::WorkKey key_of(const TryNote& note) { return {note.user, note.folder, note.identity}; }
+
+}  // namespace
+
+std::optional<TryNote> TryNote::of(const Survivor& task) {
+  auto note = wire::decode_stored<TryNote>(task.note);
+  return note && note->tag == kTag ? note : std::nullopt;
+}
+
+Status Books::load(const std::string& state, Listener listener) {
+  state_ = state;
+  listener_ = std::move(listener);
+  BOBBIN_TRY(make_folders(state));
+  Database database = BOBBIN_TRY(store::open_with_schema(fmt::format("{}/{}", state, kStoreFile)));
+  store_ = BOBBIN_TRY(store::Store::create(
+      std::move(database), loop_,
+      {[this] { return settling(); }, [this](const Status& health) { on_health(health); }}));
+  machine_.watch_exits([this] { store_->write({}); });
+  return {};
+}
+
+void Books::start(Duration keep) {
+  keep_ = keep;
+  settled_ = 0;
+  store_->start();
+  expire();
+}
+
+// An exit is written down as it is taken, so all that have been taken are in this group or before.
+std::function<void()> Books::settling() {
+  if (!settled_ || machine_.taken_exits() == *settled_) return {};
+  settled_ = machine_.taken_exits();
+  return [this, exits = *settled_] { machine_.managers().settle(exits); };
+}
+
+void Books::on_health(const Status& health) {
+  if (health) return log_info("the store takes writes again");
+  log_warning("results cannot be stored for now: " + health.error().text());
+  for (const auto& [id, job] : closing_) tell_waiters(job);
+  if (health.error().code != store::kDamaged) return;
+  if (open_file(fmt::format("{}/{}.damaged", state_, kStoreFile), O_WRONLY | O_CREAT)) {
+    listener_.damaged();
+  }
+}
+
+std::vector<std::string> Books::warnings() const {
+  std::vector<std::string> all = warnings_;
+  if (!store_->health())
+    all.push_back("results are not being stored: " + store_->health().error().text());
+  return all;
+}
+
+std::string Books::overload() const {
+  if (!overloaded()) return "";
+  const Status& health = store_->health();
+  return "too many results have yet to be stored" + (health ? "" : ", as " + health.error().text());
+}
+
+std::string Books::log_dir(AppId job) const { return fmt::format("{}/logs/{}", state_, job.value); }
+
+void Books::open(const store::StoredJob& job) {
+  store::StoredJob row = job;
+  if (row.info.submitted == Stamp()) row.info.submitted = stamp();
+  store_->write(
+      [row = std::move(row)](Database& database) { return store::add_job(database, row); });
+}
+
+void Books::started(AppId job, Stamp when) {
+  store_->write([=](Database& database) {
+    return database.run("UPDATE jobs SET started = ? WHERE id = ? AND NOT started", when, job);
+  });
+}
+
+void Books::progressed(AppId job, const am::Progress& tasks) {
+  store_->write([=](Database& database) { return store::set_progress(database, job, tasks); });
+}
+
+// Its latest try has not succeeded now, and may never be heard of again.
+void Books::launched(const TryNote& note) {
+  if (note.identity == Digest()) return;
+  store_->write([work = key_of(note)](Database& database) {
+    return store::set_success(database, work, false);
+  });
+}
+
+void Books::record(AppId job, const control::TryRecord& ended) {
+  store_->write([=](Database& database) { return store::add_try(database, job, 0, ended); });
+}
+
+void Books::record(AppId job, TaskTry task, TryNote note, const TaskExit& exit) {
+  control::TryRecord ended{task,      std::move(note.item), note.started,
+                           note.size, note.time_limit,      exit};
+  store_->write([job, ended = std::move(ended), round = note.round,
+                 work = key_of(note)](Database& database) -> Status {
+    BOBBIN_TRY(store::add_try(database, job, round, ended));
+    if (work.task == Digest()) return {};
+    return store::set_success(database, work, ended.exit.succeeded());
+  });
+}
+
+void Books::close(const control::JobInfo& job, bool revivable) {
+  closing_[job.id] = job;
+  if (!store_->health()) tell_waiters(job);
+  const auto changed = std::make_shared<store::Changed>();
+  store_->write(
+      [=](Database& database) -> Status {
+        *changed = BOBBIN_TRY(store::end_job(database, job, revivable));
+        return {};
+      },
+      [this, id = job.id, changed] {
+        closing_.erase(id);
+        announce(*changed);
+      });
+  // A foreground job's command is about to exit, and wants the core more.
+  if (job.kind != control::JobKind::kForeground) store_->hand_over();
+  if (!expiry_.armed())
+    expiry_.arm(now() + std::clamp(keep_, kShortestExpiryGap, kLongestExpiryGap));
+}
+
+void Books::announce(const store::Changed& changed) {
+  for (const control::JobInfo& job : changed) {
+    if (job.ended()) tell_waiters(job);
+  }
+  listener_.changed(changed);
+}
+
+const control::JobInfo* Books::closing(AppId job) const {
+  const auto found = closing_.find(job);
+  return found == closing_.end() ? nullptr : &found->second;
+}
+
+void Books::await(AppId job, store::Store::Then<control::JobInfo> then) {
+  store_->ask<store::StoredJob>(
+      Mode::kRead, [job](Database& database) { return store::get_job(database, job); },
+      [this, job, then = std::move(then)](const Result<store::StoredJob>& found) {
+        if (closing(job) != nullptr && !store_->health()) return then(*closing(job));
+        if (!found) return then(found.error());
+        if (found->info.ended()) return then(found->info);
+        waiters_.emplace(job, then);
+      });
+}
+
+void Books::tell_waiters(const control::JobInfo& job) {
+  while (auto waiter = waiters_.extract(job.id)) waiter.mapped()(job);
+}
+
+void Books::dismiss_waiters(const Error& why) {
+  for (const auto& [job, then] : std::exchange(waiters_, {})) then(why);
+}
+
+void Books::expire() {
+  store_->ask<std::vector<AppId>>(
+      Mode::kChange,
+      [cutoff = stamp() - keep_](Database& database) { return store::expire(database, cutoff); },
+      [this](const Result<std::vector<AppId>>& jobs) {
+        if (!jobs || jobs->empty()) return;
+        std::vector<std::string> folders;
+        for (const AppId job : *jobs) folders.push_back(log_dir(job));
+        remover_.remove(std::move(folders));
+        expiry_.arm(now() + kShortestExpiryGap);
+      });
+}
+
+}  // namespace bobbin

@@ -1,0 +1,146 @@
+#include "tools/server/records.h"
+
+#include <algorithm>
+
+#include "scheduler/store/tries.h"
+
+namespace bobbin {
+namespace {
+
+using control::JobInfo;
+using store::Database;
+using Mode = store::Store::Mode;
+
+Status add_selected(Database& database, control::Jobs& into, std::string_view which,
+                    std::int64_t first = 0, std::int64_t second = 0) {
+  for (store::StoredJob& job : BOBBIN_TRY(store::select_jobs(database, which, first, second))) {
+    into.jobs.push_back(std::move(job.info));
+  }
+  return {};
+}
+
+}  // namespace
+
+void Records::freshen(JobInfo& job) const {
+  if (job.ended()) return;
+  const JobInfo* closing = books_.closing(job.id);
+  Result<JobInfo> live = closing != nullptr ? *closing : jobs_.info(job.id);
+  if (!live) return;
+  live->kind = job.kind;
+  live->submitted = job.submitted;
+  live->parents = std::move(job.parents);
+  job = *std::move(live);
+}
+
+void Records::find(AppId id, Then<JobInfo> then) {
+  books_.store().ask<store::StoredJob>(
+      Mode::kRead, [id](Database& database) { return store::get_job(database, id); },
+      [this, id, then = std::move(then)](Result<store::StoredJob> stored) {
+        if (stored) freshen(stored->info);
+        if (stored) return then(std::move(stored->info));
+        // A full disk may have kept it from the store.
+        if (const JobInfo* closing = books_.closing(id)) return then(*closing);
+        then(jobs_.info(id) ? jobs_.info(id) : stored.error());
+      });
+}
+
+void Records::list(store::Store::Question<control::Jobs> question, Then<control::Jobs> then) {
+  books_.store().ask<control::Jobs>(Mode::kRead, std::move(question),
+                                    [this, then = std::move(then)](Result<control::Jobs> found) {
+                                      if (!found) return then(found.error());
+                                      for (JobInfo& job : found->jobs) freshen(job);
+                                      std::ranges::sort(found->jobs, {}, &JobInfo::id);
+                                      then(std::move(found));
+                                    });
+}
+
+void Records::page(const control::PageJobs& which, Then<control::Jobs> then) {
+  static_assert(control::kPageRecords == 1000);
+  list(
+      [which](Database& database) -> Result<control::Jobs> {
+        control::Jobs page;
+        BOBBIN_TRY(add_selected(database, page,
+                                which.ended_too
+                                    ? "id > ? AND (stage < 3 OR ended >= ?) ORDER BY id LIMIT 1000"
+                                    : "id > ? AND stage < 3 ORDER BY id LIMIT 1000",
+                                static_cast<std::int64_t>(which.after.value), which.since.count()));
+        return page;
+      },
+      std::move(then));
+}
+
+void Records::overview(const control::Overview& which, Then<control::Jobs> then) {
+  const auto waiting = std::min<std::int64_t>(which.waiting, control::kPageRecords);
+  const auto ended = std::min<std::int64_t>(which.ended, control::kPageRecords);
+  list(
+      [=](Database& database) -> Result<control::Jobs> {
+        control::Jobs found;
+        BOBBIN_TRY(add_selected(database, found, "stage = 3 ORDER BY ended DESC LIMIT ?", ended));
+        const std::size_t ended_shown = found.jobs.size();
+        BOBBIN_TRY(add_selected(database, found, "stage = 2 AND (started OR kind != 1)"));
+        BOBBIN_TRY(add_selected(
+            database, found,
+            "stage < 3 AND NOT (stage = 2 AND (started OR kind != 1)) ORDER BY id LIMIT ?",
+            waiting));
+        BOBBIN_TRY(database.each("SELECT unended, ended FROM tally", [&](store::Statement& row) {
+          row.read(found.more_waiting, found.more_ended);
+        }));
+        found.more_waiting -= std::min(found.more_waiting, found.jobs.size() - ended_shown);
+        found.more_ended -= std::min(found.more_ended, ended_shown);
+        return found;
+      },
+      std::move(then));
+}
+
+void Records::tries(const control::ListTries& which, Then<control::Tries> then) {
+  // As of the moment at which the store is asked, so that no try is in neither list.
+  Job* live = jobs_.find(which.job);
+  auto running = live != nullptr ? live->running_tries() : std::vector<control::TryRecord>();
+  books_.store().ask<control::Tries>(
+      Mode::kRead,
+      [which](Database& database) -> Result<control::Tries> {
+        control::Tries tries{BOBBIN_TRY(store::get_job(database, which.job)).info};
+        BOBBIN_TRY(store::list_tries(database, which, tries));
+        return tries;
+      },
+      [this, running = std::move(running), then = std::move(then)](Result<control::Tries> tries) {
+        if (!tries) return then(tries.error());
+        // Its state stays the store's: once that has ended, so has the list.
+        tries->running = running;
+        if (tries->job.kind == control::JobKind::kSubmitted) {
+          tries->output_dir = books_.log_dir(tries->job.id);
+        }
+        then(std::move(tries));
+      });
+}
+
+void Records::successes(const control::ListSuccesses& which, UserId user,
+                        Then<control::Successes> then) {
+  const store::WorkKey from{user, folder_key(which.directory), which.after.value_or(Digest())};
+  books_.store().ask<control::Successes>(
+      Mode::kRead,
+      [from, after = which.after.has_value()](Database& database) {
+        return store::list_successes(database, from, after);
+      },
+      std::move(then));
+}
+
+void redact(JobInfo& job) {
+  job.reports.clear();
+  if (job.state == control::JobState::kFailed) job.diagnostic.clear();  // it may name their files
+}
+
+void redact(control::Tries& tries) {
+  redact(tries.job);
+  tries.whole = false;
+  tries.output_dir.clear();
+  for (auto* list : {&tries.ended, &tries.running}) {
+    for (control::TryRecord& record : *list) {
+      record.item.clear();
+      record.exit.detail.clear();
+      record.exit.output = {};
+    }
+  }
+}
+
+}  // namespace bobbin
