@@ -36,6 +36,7 @@ class FakeServer {
                           [&](const am::Blacklist&) { ADD_FAILURE() << "a blacklist"; },
                           [&](const am::Resize&) { ADD_FAILURE() << "a resize"; },
                           [&](const am::AskHeadroom&) { ADD_FAILURE() << "an ask for headroom"; },
+                          [&](const am::Checkpoint& stored) { checkpoints.push_back(stored); },
                           [&](const am::Progress& told) { progress.push_back(told); },
                           [&](const am::Finish& finish) { end_job(finish.outcome); }},
                message);
@@ -94,6 +95,7 @@ class FakeServer {
   std::map<ContainerId, Container> containers;
   std::vector<Container> started;
   std::vector<am::Stop> stops;
+  std::vector<am::Checkpoint> checkpoints;
   std::vector<am::Progress> progress;
   std::optional<am::Outcome> outcome;
   std::size_t round_trips = 0;

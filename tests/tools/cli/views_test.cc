@@ -47,7 +47,7 @@ TEST(Views, the_job_list_says_why_a_job_waits) {
   JobInfo waiting = job(10, JobState::kWaiting, "a\x1b[2J");
   waiting.tasks.total = 1;
   waiting.waiting = WaitReason::kNoRoom;
-  EXPECT_EQ(jobs_text(std::array{running, waiting}, false),
+  EXPECT_EQ(jobs_text({{running, waiting}}, false),
             "JOB  STATE    QUEUE           DONE  FAILED  RUNNING   TIME  NAME\n"
             "  9  running  root.default  42/120       2        8  1m35s  gzip -9 {}\n"
             " 10  waiting  root.default     0/1       0        0    0ms  a\\x1b[2J\n"
@@ -55,20 +55,17 @@ TEST(Views, the_job_list_says_why_a_job_waits) {
   EXPECT_TRUE(has(job_text(running), "waits      running tasks hold"));
 }
 
-TEST(Views, the_job_list_drops_old_ended_jobs_but_never_a_live_one) {
-  std::vector<JobInfo> jobs{job(1, JobState::kRunning, "oldest"),
-                            job(2, JobState::kFailed, "forgotten")};
-  for (std::uint64_t id = 3; id <= 12; ++id) jobs.push_back(job(id, JobState::kSucceeded));
-  const std::string text = jobs_text(jobs, false);
-  EXPECT_TRUE(has(text, "oldest") && !has(text, "forgotten") && has(text, "1 more with --all"))
-      << text;
-  EXPECT_TRUE(has(jobs_text(jobs, true), "forgotten"));
+TEST(Views, the_job_list_counts_what_it_leaves_out) {
+  const std::vector<JobInfo> jobs{job(1, JobState::kRunning)};
+  EXPECT_FALSE(has(jobs_text({jobs}, false), "more"));
+  EXPECT_TRUE(has(jobs_text({jobs, 0, 1}, false), "(1 more with --all)"));
+  EXPECT_TRUE(has(jobs_text({jobs, 5, 2}, false), "(7 more with --all, of which 5 wait)"));
 }
 
 TEST(Views, a_long_name_is_cut_between_characters) {
   std::string name;
   for (int i = 0; i < 100; ++i) name += "é";
-  const std::string text = jobs_text(std::array{job(1, JobState::kRunning, name)}, false);
+  const std::string text = jobs_text({{job(1, JobState::kRunning, name)}}, false);
   EXPECT_TRUE(text.ends_with("  " + name.substr(0, 120) + "...\n")) << text;
 }
 
