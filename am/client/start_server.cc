@@ -143,6 +143,8 @@ Status start_server(const Home& home, const control::ServerFlags& flags) {
   if (may_use_systemd(home) && start_as_service(server)) return {};
   Ended ended = BOBBIN_TRY(run_starter(std::move(server), kStartTimeout));
   if (ended.said.ends_with(kReadyLine)) return {};
+  // It was killed. Its standby may have started another, and our caller looks again in any case.
+  if (ended.said.empty() && ended.status == 0) return {};
   return failure_from(std::move(ended.said), fmt::format("see {}/{}", home.path(), kLogFile));
 }
 

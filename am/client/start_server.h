@@ -17,8 +17,8 @@ std::string server_program();
 // Reads what a starting server writes to `report`. A failure is the server's own, in its words.
 Status await_ready(const Fd& report);
 
-// Returns once a server listens in `home`: this one, or another that got there first. `flags` are
-// normalized. A failure is the server's own, in its words.
+// Returns once a server listens in `home`, this one or another that got there first, or once it has
+// been killed. `flags` are normalized. A failure is the server's own, in its words.
 Status start_server(const Home& home, const control::ServerFlags& flags);
 
 }  // namespace bobbin::am
