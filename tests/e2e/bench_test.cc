@@ -92,7 +92,7 @@ TEST_F(BenchCommand, an_interrupt_leaves_no_server_and_no_folder) {
   Process running = start_bench("channel --seconds 600");
   ASSERT_TRUE(wait_until([&] { return running.err().find("round trips") != std::string::npos; }));
   const auto servers = [&] { return run({{"pgrep", "-f", "bobbind .*" + work().path()}}).out; };
-  EXPECT_EQ(lines(servers()).size(), 1);
+  EXPECT_EQ(lines(servers()).size(), 2);  // with its standby
   running.signal(SIGINT);
   EXPECT_EQ(running.wait().status, 130);
   EXPECT_EQ(servers(), "");

@@ -101,7 +101,7 @@ TEST_P(Isolation, a_killed_launchers_task_is_killed_and_only_then_run_again) {
   EXPECT_TRUE(ran.out.starts_with("again on")) << ran;
 }
 
-TEST_P(Isolation, launchers_clean_up_after_a_killed_server) {
+TEST_P(Isolation, a_task_that_a_new_server_has_adopted_is_still_killed_whole) {
   allow_server_crash();
   Process job = hang_once();
   const pid_t stray = await_pid("stray");
@@ -109,15 +109,15 @@ TEST_P(Isolation, launchers_clean_up_after_a_killed_server) {
   const pid_t server = server_pid();
   ASSERT_GT(server, 0);
   ASSERT_EQ(::kill(server, SIGKILL), 0);
-  EXPECT_TRUE(wait_until([&] { return !is_alive(launcher); }));
+  EXPECT_TRUE(has(bobbin({"status", "1"}).out, "1 running"));
+  EXPECT_TRUE(is_alive(stray));
+  EXPECT_EQ(bobbin({"cancel", "1"}).status, 0);
   EXPECT_FALSE(is_alive(stray));
-  EXPECT_FALSE(exists(await_line("tmpdir")));
-  job.wait();
-  EXPECT_EQ(bobbin({"run", "--", "true"}).status, 0);
+  EXPECT_NE(job.wait().status, 0);
+  EXPECT_TRUE(wait_until([&] { return !is_alive(launcher) && !exists(await_line("tmpdir")); }));
 }
 
 TEST_P(Isolation, a_new_server_ends_what_a_dead_one_and_its_launchers_left) {
-  if (GetParam() == "process") GTEST_SKIP() << "only a cgroup remembers them";
   allow_server_crash();
   Process job = hang_once();
   const pid_t stray = await_pid("stray");
@@ -126,11 +126,10 @@ TEST_P(Isolation, a_new_server_ends_what_a_dead_one_and_its_launchers_left) {
   // Suspended first, so that it cannot clean up after the launcher.
   ASSERT_EQ(::kill(server, SIGSTOP), 0);
   ASSERT_EQ(::kill(await_pid("launcher"), SIGKILL), 0);
-  ASSERT_EQ(::kill(server, SIGKILL), 0);
-  job.wait();
   ASSERT_TRUE(is_alive(stray));
-  EXPECT_EQ(bobbin({"run", "--", "true"}).status, 0);
-  EXPECT_FALSE(is_alive(stray));
+  ASSERT_EQ(::kill(server, SIGKILL), 0);
+  const Ran ran = job.wait();
+  EXPECT_TRUE(ran.out.starts_with("again on")) << ran;
   EXPECT_FALSE(exists(await_line("tmpdir")));
 }
 

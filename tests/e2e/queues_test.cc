@@ -63,7 +63,7 @@ TEST_F(Queues, slips_get_their_remedy) {
       {{"queues", "root"}, "see 'bobbin queues --help'"},
       {{"why"}, "ID is required"},
       {{"why", "7"}, "there is no job 7: no server is running"},
-      {{"admin"}, "choose reload, drain, restore, move, priority, lose"},
+      {{"admin"}, "choose reload, restart, drain, restore, move, priority, lose"},
       {{"admin", "drian"}, "did you mean 'drain'?"},
       {{"admin", "drain"}, "NODE is required"},
       {{"admin", "move", "1"}, "QUEUE is required"},

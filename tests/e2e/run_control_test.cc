@@ -109,18 +109,21 @@ TEST_F(RunStop, a_forced_stop_of_the_server_is_reported_with_the_output_so_far) 
   EXPECT_THAT(ran.err, HasSubstr("job 1 was ended"));
 }
 
-TEST_F(RunStop, a_lost_server_is_our_own_error) {
+TEST_F(RunStop, a_lost_server_that_none_can_follow_is_our_own_error) {
   allow_server_crash();
   Process sweep =
       start_bobbin({"run", "--array", "1", "--shell", "touch up; " + until_exists("go")});
   ASSERT_TRUE(appears("up"));
   const pid_t server = server_pid();
   ASSERT_GT(server, 0);
+  configure("[machine\n");
   ::kill(server, SIGKILL);
   const Ran ran = sweep.wait();
   work().write("go", "");
   EXPECT_EQ(ran.status, 125);
-  EXPECT_THAT(ran.err, HasSubstr("server"));
+  EXPECT_THAT(ran.err, HasSubstr("bobbin.toml"));
+  configure("");
+  EXPECT_EQ(bobbin({"wait", "1"}).status, 1);
 }
 
 TEST_F(RunStop, a_suspended_run_gets_nothing_new_and_goes_on_when_continued) {

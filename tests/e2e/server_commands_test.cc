@@ -50,7 +50,7 @@ TEST_F(ServerCommands, help_version_and_slips_need_no_server) {
       {{"status", "--jsno"}, "see 'bobbin status --help'"},
       {{"status", "1", "2"}, "see 'bobbin status --help'"},
       {{"status", "12.7"}, "name its job, 12"},
-      {{"cancel"}, "ID is required"},
+      {{"cancel"}, "no job is named"},
       {{"cancel", "all"}, "'all' is not a job's id"},
       {{"cancel", "0"}, "'0' is not a job's id"},
       {{"nodes", "--carve", "ring"}, "use numa, l3, core or machine"},
@@ -84,7 +84,9 @@ TEST_F(ServerCommands, status_counts_a_jobs_tasks) {
   json job = ask({"status", "1"});
   EXPECT_EQ(job["id"], 1);
   EXPECT_EQ(job["state"], "failed");
-  EXPECT_EQ(job["tasks"], json({{"total", 3}, {"succeeded", 2}, {"failed", 1}, {"running", 0}}));
+  EXPECT_EQ(
+      job["tasks"],
+      json({{"total", 3}, {"succeeded", 2}, {"failed", 1}, {"cancelled", 0}, {"running", 0}}));
   EXPECT_EQ(ask({"status"}).size(), 1U);
   EXPECT_THAT(bobbin({"status"}).out, AllOf(ContainsRegex("1 +failed +root.default +3/3 +1 +0"),
                                             HasSubstr("caf\\xe9\\x1b[2J")));

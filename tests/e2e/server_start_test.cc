@@ -17,6 +17,12 @@
 namespace bobbin::testing {
 namespace {
 
+// A server's is its standby.
+pid_t parent_of(pid_t pid) {
+  const std::string status = contents("/proc/" + std::to_string(pid) + "/status");
+  return std::stoi(status.substr(status.find("PPid:") + 5));
+}
+
 using ::testing::AllOf;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
@@ -111,7 +117,7 @@ TEST_F(ServerStart, the_server_sheds_its_first_callers_surroundings) {
       "nodes=$(bobbin nodes 7>&1 8>held)");
   ASSERT_EQ(ran.status, 0) << ran;
   EXPECT_EQ(*real_path(of_server("cwd")), "/");
-  EXPECT_EQ(::getsid(server_pid()), server_pid());
+  EXPECT_EQ(::getsid(server_pid()), parent_of(server_pid()));
   EXPECT_THAT(run({{"ls", "-l", of_server("fd")}}).out,
               AllOf(HasSubstr("server.log"), Not(HasSubstr("held"))));
   const std::string status = contents(of_server("status"));
@@ -185,7 +191,7 @@ TEST_F(ServerStart, a_running_server_with_other_flags_is_refused) {
 TEST_F(ServerStart, serve_stays_in_the_foreground_and_refuses_a_twin) {
   Process server = start_bobbin({"serve", "--carve", "machine"});
   ASSERT_TRUE(wait_until([&] { return server.err().find("serving") != std::string::npos; }));
-  EXPECT_EQ(server_pid(), server.pid());
+  EXPECT_EQ(parent_of(server_pid()), server.pid());
   EXPECT_EQ(bobbin({"run", "--carve", "machine", "--", "true"}).status, 0);
   const Ran twin = bobbin({"serve"});
   EXPECT_EQ(twin.status, 125);
@@ -321,7 +327,7 @@ TEST_F(ServerUnderSystemd, a_confined_caller_or_a_chosen_home_never_asks_it) {
   EXPECT_FALSE(exists(work() / "called"));
 }
 
-TEST_F(ServerUnderSystemd, a_service_says_when_it_is_ready_and_does_not_fork) {
+TEST_F(ServerUnderSystemd, a_service_says_when_it_is_ready_and_does_not_detach) {
   const Fd manager(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
   const std::string name = "bobbin-test-" + std::to_string(::getpid());
@@ -332,8 +338,8 @@ TEST_F(ServerUnderSystemd, a_service_says_when_it_is_ready_and_does_not_fork) {
   Process service = start({{"bobbind", "--on-demand", "--service"}, {"NOTIFY_SOCKET=@" + name}});
   std::array<char, 64> message{};
   ASSERT_TRUE(wait_until([&] { return ::recv(manager.get(), message.data(), 63, 0) > 0; }));
-  EXPECT_STREQ(message.data(), "READY=1");
-  EXPECT_EQ(server_pid(), service.pid());
+  EXPECT_EQ(message.data(), "READY=1\nMAINPID=" + std::to_string(service.pid()));
+  EXPECT_EQ(parent_of(server_pid()), service.pid());
   service.signal(SIGTERM);
   EXPECT_EQ(service.wait().status, 0);
 }

@@ -330,7 +330,7 @@ TEST_P(Task, runs_and_is_contained_where_clone3_is_refused) {
     refuse_clone3();  // hence the thread
     const Ended ended = run({sh(kLeaveStray + "; cat /proc/self/cgroup")});
     EXPECT_TRUE(ended.succeeded()) << ended.detail;
-    EXPECT_EQ(has(ended.out, "/node0/0.0\n"), GetParam() != IsolationLevel::kProcess) << ended.out;
+    EXPECT_EQ(has(ended.out, "-0.0\n"), GetParam() != IsolationLevel::kProcess) << ended.out;
     EXPECT_FALSE(is_alive(await_number("stray")));
     shut_down();
   }).join();
