@@ -16,7 +16,7 @@ namespace {
 using store::Database;
 using Mode = store::Store::Mode;
 
-// From a job's end to the next look for old jobs, at least and at most. Every start looks too.
+// Between two looks for old jobs, at least and at most. An idle server wakes for nothing else.
 constexpr Duration kShortestExpiryGap = std::chrono::milliseconds(100);
 constexpr Duration kLongestExpiryGap = std::chrono::hours(6);
 
@@ -135,8 +135,6 @@ void Books::close(const control::JobInfo& job, bool revivable) {
       });
   // A foreground job's command is about to exit, and wants the core more.
   if (job.kind != control::JobKind::kForeground) store_->hand_over();
-  if (!expiry_.armed())
-    expiry_.arm(now() + std::clamp(keep_, kShortestExpiryGap, kLongestExpiryGap));
 }
 
 void Books::announce(const store::Changed& changed) {
@@ -171,6 +169,7 @@ void Books::dismiss_waiters(const Error& why) {
 }
 
 void Books::expire() {
+  expiry_.arm(now() + std::clamp(keep_, kShortestExpiryGap, kLongestExpiryGap));
   store_->ask<std::vector<AppId>>(
       Mode::kChange,
       [cutoff = stamp() - keep_](Database& database) { return store::expire(database, cutoff); },

@@ -122,8 +122,9 @@ Status progress(std::span<const std::string> words) {
   }
   if (report.fraction) words = words.subspan(1);
   if (!words.empty()) report.line = batch::join(words);
-  BOBBIN_TRY(Desk().ask<control::Done>(report));
-  return {};
+  // A task is not to fail because its server is away.
+  const auto done = Desk().ask<control::Done>(report);
+  return done || done.error().code == ENOENT ? Status() : done.error();
 }
 
 }  // namespace
