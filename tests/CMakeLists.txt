@@ -42,7 +42,7 @@ endfunction()
 
 include(GoogleTest)
 bobbin_test(core core_config)
-bobbin_test(scheduler scheduler_sim ZLIB::ZLIB)
+bobbin_test(scheduler scheduler_sim scheduler_store ZLIB::ZLIB)
 bobbin_test(isolation isolation_node)
 bobbin_test(am am_batch am_client)
 bobbin_test(tools tools_cli tools_server tools_sim)

@@ -6,7 +6,7 @@
 #include "core/config/home.h"
 #include "isolation/launch/folders.h"
 #include "scheduler/store/expiry.h"
-#include "scheduler/store/schema.h"
+#include "scheduler/store/salvage.h"
 #include "scheduler/store/tries.h"
 #include "tools/server/log.h"
 
@@ -33,7 +33,8 @@ Status Books::load(const std::string& state, Listener listener) {
   state_ = state;
   listener_ = std::move(listener);
   BOBBIN_TRY(make_folders(state));
-  Database database = BOBBIN_TRY(store::open_with_schema(fmt::format("{}/{}", state, kStoreFile)));
+  Database database =
+      BOBBIN_TRY(store::open_or_salvage(fmt::format("{}/{}", state, kStoreFile), warnings_));
   store_ = BOBBIN_TRY(store::Store::create(
       std::move(database), loop_,
       {[this] { return settling(); }, [this](const Status& health) { on_health(health); }}));
@@ -60,9 +61,7 @@ void Books::on_health(const Status& health) {
   log_warning("results cannot be stored for now: " + health.error().text());
   for (const auto& [id, job] : closing_) tell_waiters(job);
   if (health.error().code != store::kDamaged) return;
-  if (open_file(fmt::format("{}/{}.damaged", state_, kStoreFile), O_WRONLY | O_CREAT)) {
-    listener_.damaged();
-  }
+  if (store::mark_damaged(fmt::format("{}/{}", state_, kStoreFile))) listener_.damaged();
 }
 
 std::vector<std::string> Books::warnings() const {

@@ -11,7 +11,9 @@
 #include "core/base/overloaded.h"
 #include "core/base/text.h"
 #include "core/config/confinement.h"
+#include "core/config/home.h"
 #include "isolation/cgroup/files.h"
+#include "scheduler/store/salvage.h"
 #include "tools/server/log.h"
 #include "tools/server/succession.h"
 #include "tools/standby/terms.h"
@@ -62,6 +64,8 @@ Status Server::start(const Door::Opener& open_door) {
     ::eventfd_read(wake_.get(), &count);
   }));
   BOBBIN_TRY(watch_signals());
+  const std::string store_path = fmt::format("{}/{}", startup_.state(), kStoreFile);
+  const bool store_checked = store::is_marked(store_path);
   BOBBIN_TRY(books_.load(startup_.state(),
                          {[this](const store::Changed& changed) { queue_.on_changed(changed); },
                           [this] { (void)restart("its store is damaged"); }}));
@@ -71,7 +75,12 @@ Status Server::start(const Door::Opener& open_door) {
   std::vector<NodeInfo> nodes;
   for (const control::NodeStatus& node : machine_.nodes()) nodes.push_back(node.info);
   BOBBIN_TRY(configuration_.check_labels(nodes));
-  BOBBIN_TRY(recover(open_door));
+  if (const Status recovered = recover(open_door); !recovered) {
+    if (recovered.error().code != store::kDamaged || store_checked) return recovered;
+    BOBBIN_TRY(store::mark_damaged(store_path));
+    books_.shut();
+    startup_.make_way(/*orphaned=*/false);  // for one that salvages it
+  }
   // A user's manager, and the sessions beside it, end with that user's last login.
   const std::string group = read_text("/proc/self/cgroup");
   ends_with_login_ = group.find("/user.slice/") != std::string::npos;
