@@ -21,6 +21,7 @@ Result<Figures> long_trace(const Effort& effort);
 Result<Figures> launch_rate(const Effort& effort);
 Result<Figures> other_runners(const Effort& effort);
 Result<Figures> start_up(const Effort& effort);
+Result<Figures> submitted_jobs(const Effort& effort);
 Result<Figures> million_tasks(const Effort& effort);
 Result<Figures> idle_server(const Effort& effort);
 

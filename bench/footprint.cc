@@ -35,8 +35,9 @@ std::vector<std::string> threads_of(pid_t pid) {
   return threads;
 }
 
-std::vector<pid_t> server_and_launchers(pid_t server) {
-  std::vector<pid_t> pids{server};
+// The server, the standby that is its parent, and the launchers that are its children.
+std::vector<pid_t> processes_of(pid_t server) {
+  std::vector<pid_t> pids{server, static_cast<pid_t>(status_field(folder_of(server), "PPid"))};
   for (const std::string& thread : threads_of(server)) {
     const auto text = read_file(thread + "/children");
     std::istringstream children(text ? *text : "");
@@ -59,7 +60,7 @@ Result<Swept> sweep(int tasks, pid_t server) {
   const Fd exit(static_cast<int>(::syscall(SYS_pidfd_open, master, 0)));
   std::map<pid_t, double> peaks_kb;
   for (pollfd exited{exit.get(), POLLIN}; exit && ::poll(&exited, 1, 500) == 0;) {
-    std::vector<pid_t> pids = server_and_launchers(server);
+    std::vector<pid_t> pids = processes_of(server);
     pids.push_back(master);
     for (const pid_t pid : pids) {
       peaks_kb[pid] = std::max(peaks_kb[pid], status_field(folder_of(pid), "VmHWM"));
@@ -104,7 +105,7 @@ Result<Figures> million_tasks(const Effort& /*effort*/) {
                  {{"tasks", "Tasks"},
                   {"tasks_per_s", "Tasks/s"},
                   {"ratio", "Ratio", 2},
-                  {"peak_mb", "Peak MB: server, launchers and AM", 1}},
+                  {"peak_mb", "Peak MB: server, standby, launchers and AM", 1}},
                  {{"20,000 (median of three before and three after)", median(rates), 1.0, few_mb},
                   {"1,000,000", million.rate, million.rate / median(rates), million.peak_mb}}};
 }
@@ -115,7 +116,7 @@ Result<Figures> idle_server(const Effort& /*effort*/) {
   const pid_t server = BOBBIN_TRY(fresh_server()).server().pid;
   BOBBIN_TRY(sweep(kFew, server));
   std::this_thread::sleep_for(kSettle);
-  const std::vector<pid_t> pids = server_and_launchers(server);
+  const std::vector<pid_t> pids = processes_of(server);
   const double before = context_switches(pids);
   std::this_thread::sleep_for(kWatch);
   const double wake_ups = context_switches(pids) - before;
@@ -123,12 +124,12 @@ Result<Figures> idle_server(const Effort& /*effort*/) {
   for (const pid_t pid : pids) resident_mb += status_field(folder_of(pid), "VmRSS") / 1024;
   if (resident_mb == 0) return Error{"the server has gone"};
 
-  return Figures{
-      "Idle, from a second after a sweep of 20,000",
-      {{"processes", "Processes"},
-       {"resident_mb", "Resident MB", 1},
-       {"wake_ups", fmt::format("Wake-ups in {} s", kWatch.count())}},
-      {{fmt::format("the server and {} launchers", pids.size() - 1), resident_mb, wake_ups}}};
+  return Figures{"Idle, from a second after a sweep of 20,000",
+                 {{"processes", "Processes"},
+                  {"resident_mb", "Resident MB", 1},
+                  {"wake_ups", fmt::format("Wake-ups in {} s", kWatch.count())}},
+                 {{fmt::format("the server, its standby and {} launchers", pids.size() - 2),
+                   resident_mb, wake_ups}}};
 }
 
 }  // namespace bobbin::bench

@@ -35,6 +35,7 @@ constexpr auto kComparisons = std::to_array<Comparison>({
     {"channel", "Ask to grant, beside a Unix socket",
      [](const Effort&) { return round_trips(std::chrono::seconds(4)); }},
     {"start-up", "One command, beside sh and GNU parallel", start_up},
+    {"queue", "Submitted jobs, beside task-spooler, and with 100,000 queued", submitted_jobs},
     {"idle", "Memory and wake-ups of an idle server", idle_server},
     {"million", "A million launches, beside 20,000", million_tasks},
 });
