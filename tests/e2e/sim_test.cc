@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
+#include "am/client/connection.h"
 #include "tests/support/sandbox.h"
 
 namespace bobbin::testing {
@@ -214,6 +216,58 @@ TEST_F(SimTrace, misuse_is_explained_and_costs_no_file) {
   EXPECT_EQ(shell("ls").out, "conf\nold.html\nt.swf\n");
   EXPECT_EQ(file("t.swf"), kLog);
   EXPECT_EQ(file("old.html"), "earlier");
+}
+
+// Of each job, from the tries that the server recorded.
+struct Recorded {
+  std::vector<double> walls_s;
+  double core_seconds = 0;
+
+  [[nodiscard]] double sum_s() const {
+    return std::accumulate(walls_s.begin(), walls_s.end(), 0.0);
+  }
+};
+
+Recorded recorded(std::uint64_t job) {
+  Recorded all;
+  auto server = am::Connection::open({.start_server = false});
+  const auto tries = server->call<control::Tries>(
+      control::ListTries{.job = {job}, .which = control::ListTries::Which::kAll});
+  for (const control::TryRecord& each : tries->ended) {
+    all.walls_s.push_back(std::chrono::duration<double>(each.exit.wall_time).count());
+    all.core_seconds += all.walls_s.back() * static_cast<double>(each.size.millicores()) / kMilli;
+  }
+  return all;
+}
+
+TEST_F(SimTrace, history_is_played_with_its_sizes_limits_and_dependencies) {
+  EXPECT_THAT(shell("bobbin sim --history 7d").err, HasSubstr("there is no history yet"));
+  const Ran ran = shell(R"(set -e
+      bobbin submit --hold -c 0.25 -j 1 -- sleep ::: 0.03 0.01 0.02
+      bobbin submit --after 1 -c 0.5 --retries 1 -- sh -c 'sleep 0.01; mkdir tried && exit 1; :'
+      bobbin submit --hold -- true
+      bobbin release 1
+      bobbin wait 2)");
+  ASSERT_EQ(ran.status, 0) << ran;
+  enter();
+  const Recorded sweep = recorded(1);
+  const Recorded retried = recorded(2);
+  ASSERT_EQ(sweep.walls_s.size(), 3);
+  ASSERT_EQ(retried.walls_s.size(), 2);
+
+  // The load takes away the time between the submissions.
+  const nlohmann::json run = json_of("--history 1h --load 1e9");
+  EXPECT_EQ(run["jobs"], 2);
+  EXPECT_EQ(run["tasks"], 4);
+  EXPECT_EQ(run["skipped"], 1);
+  EXPECT_NEAR(run["makespan_s"].get<double>(), sweep.sum_s() + retried.sum_s(), 1e-5);
+  EXPECT_NEAR(run["core_seconds"].get<double>(), sweep.core_seconds + retried.core_seconds, 1e-5);
+
+  const Ran table = shell("bobbin sim --history all");
+  EXPECT_THAT(table.out, HasSubstr("from the server"));
+  EXPECT_THAT(table.err, HasSubstr("skipped job 3: it has run no task"));
+  EXPECT_THAT(shell("bobbin sim --history 7").err, HasSubstr("'7' has no unit"));
+  EXPECT_THAT(shell("bobbin sim --history 7d t.swf").err, HasSubstr("'t.swf' follows no option"));
 }
 
 }  // namespace

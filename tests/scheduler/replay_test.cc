@@ -405,6 +405,22 @@ TEST(Replay, wishes_leave_no_room_idle_on_a_large_and_full_cluster) {
   }
 }
 
+TEST(Replay, a_job_waits_for_its_parents_or_follows_them_task_by_task) {
+  Trace trace =
+      sls(job(0, "q", tasks(1, 10) + tasks(1, 20)) + job(1, "q", tasks(1, 1) + tasks(1, 2)) +
+          job(2, "q", tasks(1, 5)) + job(3, "q", tasks(1, 5, 1 << 20)) + job(4, "q", tasks(1, 5)));
+  for (TraceJob& each : trace.jobs) {
+    each.native = true;
+    each.master.reset();
+  }
+  trace.jobs[0].max_running = 1;
+  // The fourth is too large to run, which does not keep the fifth waiting.
+  trace.dependencies = {{1, 0, true}, {2, 0}, {2, 1}, {3, 2}, {4, 3}};
+  const Outcome outcome = played(trace, on(1, 8));
+  EXPECT_THAT(starts(outcome), ElementsAre(0, 10, 32, 0, 37));
+  EXPECT_EQ(outcome.figures.skipped, 1);
+}
+
 TEST(Replay, the_largest_cluster_runs_a_task_on_every_node_and_shows_progress) {
   ReplaySetup setup = on(kMostNodes, 1);
   Progress last;

@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "core/base/text.h"
+#include "core/model/units.h"
 #include "scheduler/sim/replay/replay.h"
 #include "scheduler/sim/scenario.h"
 #include "tools/server/queue_report.h"
@@ -19,11 +20,14 @@ namespace {
 constexpr std::string_view kHelp =
     R"(Replays a trace on the real scheduler with a virtual clock, and reports how its jobs fared.
 Usage: bobbin sim TRACE [OPTION...]
+       bobbin sim --history TIME [OPTION...]
        bobbin sim --script FILE [OPTION...]
 
 TRACE is SLS JSON, Rumen, SYNTH or the Standard Workload Format, plain or gzipped; - is standard input.
+--history takes the server's own jobs of the last TIME, such as 7d, or all; by default on its own machine.
 
 Examples:
+  bobbin sim --history 7d --conf proposal/
   bobbin sim log.swf.gz --policy fifo --policy fair --html report.html
   bobbin sim jobs.json --conf today/ --conf proposal/ --nodes 200 --node-size 64G,16
 
@@ -114,6 +118,13 @@ Status add_load(Arguments& arguments, Value value) {
   return {};
 }
 
+Status set_history(Arguments& arguments, Value value) {
+  const Result<Duration> time = value == "all" ? Duration::max() : parse_duration(value);
+  if (!time) return Error{"--history: " + time.error().what, "write a time such as 7d, or all"};
+  arguments.history = *time;
+  return {};
+}
+
 Status set_seed(Arguments& arguments, Value value) {
   arguments.seed = number<std::uint64_t>(value);
   if (arguments.seed) return {};
@@ -143,6 +154,7 @@ struct Option {
 };
 
 constexpr auto kOptions = std::to_array<Option>({
+    {"history", For::kTrace, Takes::kOne, set_history},
     {"policy", For::kTrace, Takes::kMany, add_text<&Arguments::policies>},
     {"conf", For::kBoth, Takes::kMany, add_text<&Arguments::confs>},
     {"load", For::kTrace, Takes::kMany, add_load},
@@ -267,12 +279,14 @@ Result<Arguments> parse_arguments(std::span<const std::string> words) {
   if (arguments.help) return arguments;
 
   const bool script = !arguments.script.empty();
-  if (!script && (given.others.empty() || given.others.front().empty())) {
-    return misuse("name a trace, or a scenario with --script");
+  const bool file = !script && !arguments.history;
+  if (file && (given.others.empty() || given.others.front().empty())) {
+    return misuse("name a trace, or a scenario with --script, or give --history 7d");
   }
-  if (const std::size_t allowed = script ? 0 : 1; given.others.size() > allowed) {
-    return Error{fmt::format("'{}' follows no option", given.others[allowed]),
-                 "give one trace or one scenario, and repeat an option for each of its values"};
+  if (const std::size_t allowed = file ? 1 : 0; given.others.size() > allowed) {
+    return Error{
+        fmt::format("'{}' follows no option", given.others[allowed]),
+        "give one trace, --history or one scenario, and repeat an option for each of its values"};
   }
   for (const Option* option : seen) {
     if (option->use != (script ? For::kTrace : For::kScript)) continue;
@@ -281,7 +295,7 @@ Result<Arguments> parse_arguments(std::span<const std::string> words) {
   }
   if (script && arguments.confs.size() > 1) return misuse("a scenario takes one --conf");
   if (script) return arguments;
-  arguments.trace = given.others.front();
+  if (file) arguments.trace = given.others.front();
   BOBBIN_TRY(check_for_trace(arguments));
   return arguments;
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/clock.h"
 #include "core/base/result.h"
 #include "core/model/resource.h"
 
@@ -18,6 +19,7 @@ inline constexpr std::size_t kMostRuns = 64;
 // A text is empty if its option was not given.
 struct Arguments {
   std::string trace;
+  std::optional<Duration> history;  // how far back
   std::string script;
   std::string replay;
 

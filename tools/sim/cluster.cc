@@ -85,6 +85,7 @@ Resource with_a_core_for_each(const Resource& machine, std::size_t nodes) {
 Result<Nodes> described(const Arguments& arguments, const sim::Trace& trace, const Sizes& sizes,
                         std::string& origin) {
   const bool in_trace = !trace.cluster.nodes.empty();
+  const std::string own = trace.format == sim::TraceFormat::kHistory ? "the server" : "the trace";
   Nodes nodes = trace.cluster.nodes;
   if (!in_trace) nodes.push_back({{"node0", ""}, sizes.options.node});
   const Resource first = nodes.front().size;
@@ -101,10 +102,10 @@ Result<Nodes> described(const Arguments& arguments, const sim::Trace& trace, con
     count_from = "--cluster";
   } else {
     if (!in_trace) resize(nodes, kDefaultNodes);
-    count_from = in_trace ? "the trace" : "bobbin's default";
+    count_from = in_trace ? own : "bobbin's default";
   }
 
-  std::string size_from = "the trace";
+  std::string size_from = own;
   if (arguments.cluster) {
     BOBBIN_TRY(share_out(*arguments.cluster, nodes));
     size_from = "--cluster";

@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "tools/cli/print.h"
+#include "tools/sim/history.h"
 #include "tools/sim/json.h"
 #include "tools/sim/notes.h"
 #include "tools/sim/outputs.h"
@@ -49,10 +50,13 @@ Status claim_outputs(const Arguments& arguments, const Plan& plan, Outputs& outp
   return Output::claim(all, plan.inputs);
 }
 
-Result<Study> conduct(const Arguments& arguments, const Plan& plan, std::deque<Output>& logs) {
-  Progress progress("reading " + (arguments.trace == "-" ? "standard input" : arguments.trace));
+Result<Study> conduct(const Arguments& arguments, const Plan& plan, std::optional<History>& history,
+                      std::deque<Output>& logs) {
+  const std::string file = arguments.trace == "-" ? "standard input" : arguments.trace;
+  Progress progress("reading " + (history ? "the history" : file));
   Study study{.seed = arguments.seed, .warnings = plan.warnings};
-  study.trace = BOBBIN_TRY(sim::read_trace(arguments.trace, plan.sizes.options));
+  study.trace =
+      BOBBIN_TRY(history ? history->read() : sim::read_trace(arguments.trace, plan.sizes.options));
   study.cluster = BOBBIN_TRY(make_cluster(arguments, study.trace, plan.sizes));
 
   std::vector<sim::ReplaySetup> setups;
@@ -84,13 +88,20 @@ Result<Study> conduct(const Arguments& arguments, const Plan& plan, std::deque<O
   return study;
 }
 
-int replay_trace(const Arguments& arguments) {
+int replay_trace(Arguments arguments) {
+  std::optional<History> history;
+  if (arguments.history) {
+    Result<History> opened = History::open(*arguments.history);
+    if (!opened) return cli::report_error(opened.error());
+    history.emplace(*std::move(opened));
+    if (arguments.confs.empty()) arguments.confs.push_back(history->conf());
+  }
   const Result<Plan> plan = make_plan(arguments);
   if (!plan) return cli::report_error(plan.error());
   Outputs outputs;
   const Status claimed = claim_outputs(arguments, *plan, outputs);
   if (!claimed) return cli::report_error(claimed.error());
-  const Result<Study> study = conduct(arguments, *plan, outputs.logs);
+  const Result<Study> study = conduct(arguments, *plan, history, outputs.logs);
   if (!study) return cli::report_error(study.error());
 
   const Notes notes = make_notes(*study);

@@ -33,9 +33,10 @@ std::vector<std::string> skip_lines(const Study& study, const Run& run) {
       untold += count;
       continue;
     }
-    lines.push_back(fmt::format("skipped {}job {} (line {}): {}",
+    const std::string where = first.line == 0 ? "" : fmt::format(" (line {})", first.line);
+    lines.push_back(fmt::format("skipped {}job {}{}: {}",
                                 count == 1 ? "" : counted(count, "job") + ", such as ", first.id,
-                                first.line, first.reason));
+                                where, first.reason));
   }
   if (untold > 0) {
     lines.push_back(fmt::format("skipped {} for other reasons; --jobs-csv lists them all",

@@ -40,7 +40,7 @@ std::optional<Duration> Master::speak(Duration now) {
   if (!running_ || !first_start_) return std::nullopt;
   if (!std::exchange(registered_, true)) world_.door.post(event::RegisterMaster{app_});
   const Duration age = now - *first_start_;
-  if (unfinished_ == 0) open_stage(age);
+  if (unfinished_ == 0 || is_in_mid_stage()) open_stage(age);
   const std::vector<TaskGroup>& groups = world_.trace.groups;
   for (; !delayed_.empty() && groups[delayed_.back()].delay <= age; delayed_.pop_back()) {
     const TaskGroup& group = groups[delayed_.back()];
@@ -63,12 +63,19 @@ std::optional<Duration> Master::speak(Duration now) {
   return std::exchange(alarm_, due) != due ? std::optional(due) : std::nullopt;
 }
 
+bool Master::is_in_mid_stage() const {
+  const std::vector<TaskGroup>& groups = world_.trace.groups;
+  return next_group_ < end_group_ && groups[next_group_].stage == groups[next_group_ - 1].stage;
+}
+
 void Master::open_stage(Duration age) {
   const std::vector<TaskGroup>& groups = world_.trace.groups;
   const std::uint32_t first = next_group_;
-  for (; next_group_ < end_group_ && groups[next_group_].stage == groups[first].stage;
+  for (; next_group_ < end_group_ && groups[next_group_].stage == groups[first].stage &&
+         opened_ < permitted_;
        ++next_group_) {
     const TaskGroup& group = groups[next_group_];
+    opened_ += group.count;
     unfinished_ += group.count;
     if (group.delay > age) {
       delayed_.push_back(next_group_);

@@ -38,6 +38,8 @@ class Master {
   // For a grant: which task runs in it.
   Backlog::Taken take(AskId ask, NodeId node, Locality booked);
   void finished() { --unfinished_; }
+  // It asks for no more than so many of its tasks, until this is raised.
+  void permit(std::uint64_t tasks) { permitted_ = tasks; }
   void lost(AskId ask, std::uint32_t group);
 
   [[nodiscard]] const Terms& terms(AskId ask) const { return *asks_[ask.value].terms; }
@@ -55,6 +57,7 @@ class Master {
     Backlog backlog;
   };
 
+  [[nodiscard]] bool is_in_mid_stage() const;
   void open_stage(Duration age);
   AskId ask_for(const TaskGroup& group);
   void want(AskId id, std::uint32_t group, std::uint32_t count);
@@ -70,8 +73,10 @@ class Master {
   bool registered_ = false;
   std::optional<Duration> first_start_;
   Duration alarm_{};
-  std::uint32_t next_group_;  // the first of the next stage
+  std::uint32_t next_group_;  // the first of the next stage, or that is not yet permitted
   std::uint32_t end_group_;
+  std::uint64_t opened_ = 0;  // tasks before next_group_
+  std::uint64_t permitted_ = UINT64_MAX;
   std::uint64_t unfinished_ = 0;        // tasks of this stage
   std::vector<std::uint32_t> delayed_;  // groups of this stage, the soonest last
   std::vector<Ask> asks_;

@@ -151,7 +151,8 @@ void Player::settle() {
     }
     hopeless_.clear();
     do {  // a job that ends may let others in, and one that comes in may have something to say
-      for (const std::uint32_t index : speakers_) let_speak(index);
+      // By position, since a job that ends lists those that follow it.
+      for (std::size_t next = 0; next != speakers_.size();) let_speak(speakers_[next++]);
       speakers_.clear();
       while (const std::optional<std::uint32_t> index = gate_.admit()) enter(*index);
     } while (!speakers_.empty());
@@ -218,9 +219,9 @@ void Player::skip_stuck() {
 
 // Skips the jobs that are left when time runs out.
 void Player::give_up() {
-  for (const Gate::Jobs& left : {gate_.inside(), gate_.outside()}) {
-    for (const std::uint32_t index : left) {
-      skip(index,
+  for (const Gate::Jobs* left : {&gate_.inside(), &gate_.outside()}) {
+    while (!left->empty()) {  // each may let others out
+      skip(*left->begin(),
            fmt::format("it would not end within {} years", kHorizon / std::chrono::years(1)));
     }
   }

@@ -10,6 +10,7 @@
 #include "scheduler/sim/replay/decision_log.h"
 #include "scheduler/sim/replay/gate.h"
 #include "scheduler/sim/replay/master.h"
+#include "scheduler/sim/replay/precedence.h"
 #include "scheduler/sim/replay/rulebook.h"
 
 namespace bobbin::sim {
@@ -88,6 +89,7 @@ class Player {
   void hear(const notice::ContainerEnded& ended);
   void complete(Run& run);
   void remove(Run& run);
+  void wake(std::uint32_t index);
   void close(std::uint32_t index);
   void skip(std::uint32_t index, std::string reason);
   void log(std::string_view event, std::uint32_t index, const Lease* lease = nullptr,
@@ -109,6 +111,7 @@ class Player {
   Duration now_{};
   std::uint32_t arrived_ = 0;
   Duration next_arrival_{};
+  Precedence precedence_{trace_};
   Gate gate_;
   std::size_t masters_ = 0;                 // AMs that hold a container
   std::vector<std::unique_ptr<Job>> jobs_;  // by Trace::jobs

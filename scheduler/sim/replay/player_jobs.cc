@@ -29,21 +29,23 @@ void Player::arrive(std::uint32_t index) {
   outcome_.jobs[index].submit_s = seconds(now_);
   advance();
   meter_.wait(+1);
-  gate_.arrive(index);
+  if (precedence_.arrive(index)) gate_.arrive(index);
 }
 
 void Player::enter(std::uint32_t index) {
   const TraceJob& job = trace_.jobs[index];
-  // Traces name no groups, so each user has one of the same name.
+  // Where a trace names no groups, each user has one of the same name.
   const std::string& user = trace_.users[job.user];
   Applicant applicant{{{job.user}, user, {user}}, book_.asked[job.queue], job.id};
+  if (!trace_.user_groups.empty()) applicant.user.groups = trace_.user_groups[job.user];
   if (job.priority != 0) applicant.priority = job.priority;
   const Result<Placement> placement = place(index, applicant);
   if (!placement) return skip(index, placement.error().text());
 
   Job& live = *jobs_[index];
   live.submitted = last_change_ = now_;
-  event::SubmitApp submit{.app = app_of(index), .estimate = job.estimate};
+  event::SubmitApp submit{
+      .app = app_of(index), .max_running = job.max_running, .estimate = job.estimate};
   if (live.master_terms != nullptr) {
     submit.managed = true;
     submit.max_attempts = UINT32_MAX;
@@ -115,6 +117,7 @@ void Player::let_speak(std::uint32_t index) {
   Job* job = jobs_[index].get();
   if (job == nullptr) return;
   job->listed = false;
+  job->master.permit(precedence_.permitted(index));
   if (const std::optional<Duration> alarm = job->master.speak(now_)) {
     alarms_.push({*alarm, lots_(), index});
   }
@@ -185,7 +188,14 @@ void Player::complete(Run& run) {
   ++jobs_[index]->tasks_done;
   ++tasks_done_;
   if (master.has_news()) list(index);
+  for (const std::uint32_t child : precedence_.finish_task(index)) wake(child);
   advance();
+}
+
+// Its parents let it do more than before.
+void Player::wake(std::uint32_t index) {
+  if (precedence_.release(index)) gate_.arrive(index);
+  list(index);
 }
 
 // Of those that the scheduler took away.
@@ -234,6 +244,7 @@ void Player::remove(Run& run) {
 
 void Player::close(std::uint32_t index) {
   gate_.leave(index);
+  for (const std::uint32_t child : precedence_.end(index)) wake(child);
   if (jobs_[index] == nullptr) return meter_.wait(-1);
   Job& job = *jobs_[index];
   while (job.newest != nullptr) remove(*job.newest);

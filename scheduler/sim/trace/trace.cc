@@ -150,7 +150,7 @@ Result<TraceOptions> read_sls_options(const std::string& folder) {
 }
 
 std::string_view format_name(TraceFormat format) {
-  constexpr std::string_view kNames[] = {"SLS", "Rumen", "SYNTH", "SWF"};
+  constexpr std::string_view kNames[] = {"SLS", "Rumen", "SYNTH", "SWF", "history"};
   return kNames[static_cast<std::size_t>(format)];
 }
 

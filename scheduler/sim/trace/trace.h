@@ -22,7 +22,7 @@ inline constexpr Duration kLongestTraceTime = std::chrono::years(30);
 inline constexpr std::int64_t kMaxTraceJobs = 10'000'000;
 inline constexpr std::int64_t kMaxTraceTasks = 200'000'000;
 
-enum class TraceFormat : std::uint8_t { kSls, kRumen, kSynth, kSwf };
+enum class TraceFormat : std::uint8_t { kSls, kRumen, kSynth, kSwf, kHistory };
 
 inline constexpr std::uint32_t kAnyHost = UINT32_MAX;
 
@@ -41,7 +41,7 @@ struct TraceJob {
   std::string id;
   Duration arrival{};                   // the first job's is zero
   Duration estimate{};                  // how long its owner expects a task to run, at most
-  std::uint32_t line = 0;               // where it starts in the file
+  std::uint32_t line = 0;               // where it starts in the file, if there is one
   std::uint32_t queue = 0;              // in Trace::queues
   std::uint32_t user = 0;               // in Trace::users
   std::int32_t priority = 0;            // of the application: higher goes first
@@ -49,6 +49,15 @@ struct TraceJob {
   std::uint32_t first_group = 0;        // copies of a job share their groups
   std::uint32_t group_count = 0;        // at least one
   bool native = false;                  // as `bobbin run` asks, and not as a YARN application does
+  std::uint32_t max_running = 0;        // containers at once; zero is no limit
+};
+
+// A job is not given to the scheduler until its parent has ended, however that is. With
+// `each_task`, it may start one task for each that its parent has finished.
+struct Dependency {
+  std::uint32_t child = 0;  // these two in Trace::jobs
+  std::uint32_t parent = 0;
+  bool each_task = false;
 };
 
 // A job of the file that is not among Trace::jobs.
@@ -82,6 +91,8 @@ struct Trace {
   std::vector<Resource> sizes;
   std::vector<std::string> queues;  // as written; "default" if the file names none
   std::vector<std::string> users;
+  std::vector<std::vector<std::string>> user_groups;  // by user, if the trace knows them
+  std::vector<Dependency> dependencies;
   std::vector<TraceHost> hosts;
   // Where the trace runs unless the user says otherwise; no nodes if it does not say. An SWF
   // log's is one node with all its processors, and 1 GB for each.
@@ -119,6 +130,6 @@ Result<TraceCluster> read_nodes(const std::string& path, const TraceOptions& opt
 // The defaults, with the sizes that sls-runner.xml in `folder` sets, if there is one.
 Result<TraceOptions> read_sls_options(const std::string& folder);
 
-std::string_view format_name(TraceFormat format);  // "SLS", "Rumen", "SYNTH", "SWF"
+std::string_view format_name(TraceFormat format);  // "SLS", "Rumen", "SYNTH", "SWF", "history"
 
 }  // namespace bobbin::sim
