@@ -138,6 +138,7 @@ std::string jobs_text(const control::Jobs& jobs, bool with_users) {
       {"FAILED", kRight}, {"RUNNING", kRight}, {"TIME", kRight}, {"NAME"}};
   if (with_users) columns.insert(columns.begin() + 1, {"USER"});
   Table table(std::move(columns));
+  std::string last_note;
   for (const JobInfo& job : jobs.jobs) {
     std::vector<std::string> cells{
         std::to_string(job.id.value),
@@ -149,7 +150,10 @@ std::string jobs_text(const control::Jobs& jobs, bool with_users) {
         format_duration(job.elapsed),
         short_name(job)};
     if (with_users) cells.insert(cells.begin() + 1, user_name(job.user));
-    table.add(std::move(cells), note_on(job));
+    const std::string note = note_on(job);
+    // A row of jobs that wait alike says so once.
+    const bool again = std::exchange(last_note, note) == note && job.state == JobState::kWaiting;
+    table.add(std::move(cells), again ? "" : note);
   }
   const std::uint64_t more = jobs.more_waiting + jobs.more_ended;
   if (more == 0) return table.text();

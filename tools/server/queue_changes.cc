@@ -196,6 +196,7 @@ void Queue::cancel(AppId id, UserId user, Then<control::Jobs> then) {
       if (!known) books_.close(job);  // of a door that this server lacks, or just set aside
     }
     ended.insert(ended.begin(), taken.begin(), taken.end());
+    std::ranges::sort(ended, {}, &JobInfo::id);
     then(first_page(std::move(ended)));
   });
 }

@@ -117,7 +117,8 @@ Status Server::recover(const Door::Opener& open_door) {
   machine_.managers().end_recovery();
   books_.start(startup_.settings().keep_history);
   queue_.resume();
-  scheduler_.post(event::Pause{false});
+  // Jobs that had begun ask only once they have heard their past, and must not lose their turn.
+  books_.store().barrier([this] { recovering_ = false; });
   return {};
 }
 
@@ -180,7 +181,8 @@ bool Server::turn() {
   jobs_.flush();
   if (door_) door_->flush();
   queue_.refill();
-  if (paused_ != books_.overloaded()) scheduler_.post(event::Pause{paused_ = !paused_});
+  if (paused_ != (recovering_ || books_.overloaded()))
+    scheduler_.post(event::Pause{paused_ = !paused_});
   return heard;
 }
 

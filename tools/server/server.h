@@ -122,7 +122,8 @@ class Server final : private FrontDesk::Office {
   bool stopping_ = false;
   bool restarting_ = false;
   bool orphaned_ = false;  // its standby has died
-  bool paused_ = false;    // for the store
+  bool recovering_ = true;
+  bool paused_ = true;  // for that, or for the store
   bool ends_with_login_ = false;
   Duration door_opened_at_{};   // since the Unix epoch
   std::unique_ptr<Door> door_;  // last, since it uses the rest

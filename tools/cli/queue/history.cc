@@ -2,6 +2,9 @@
 // for.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/model/units.h"
 #include "tools/cli/print.h"
 #include "tools/cli/queue/commands.h"
@@ -18,7 +21,7 @@ using Cell = Sheet::Cell;
 Cell share_used(Duration cpu_time, double core_seconds) {
   if (core_seconds <= 0) return {};
   const double percent = 100 * std::chrono::duration<double>(cpu_time).count() / core_seconds;
-  return {percent, fmt::format("{:.0f}%", percent)};
+  return {std::round(percent), fmt::format("{:.0f}%", percent)};
 }
 
 Cell cores(std::int64_t millicores) {
