@@ -37,6 +37,11 @@ CREATE TABLE tries(job, task, try, round, reason, exit_code, signal, started, wa
   PRIMARY KEY(job, task, try)) WITHOUT ROWID;
 CREATE TABLE successes(user, folder, high, low, day, PRIMARY KEY(user, folder, high, low))
   WITHOUT ROWID;
+CREATE TABLE yarn_cluster(id INTEGER PRIMARY KEY, identity);
+CREATE TABLE yarn_promises(id INTEGER PRIMARY KEY);
+CREATE TABLE yarn_applications(id INTEGER PRIMARY KEY, record, standing, submission, lists);
+CREATE TABLE yarn_containers(job, attempt, number, record, tenure,
+  PRIMARY KEY(job, attempt, number)) WITHOUT ROWID;
 )";
 
 }  // namespace

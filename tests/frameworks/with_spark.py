@@ -42,9 +42,7 @@ def result(place: Workplace, name: str = "result") -> Any:
     return json.loads(file.read_text()) if file.exists() else None
 
 
-def shuffle(place: Workplace, part: str, mode: str) -> None:
-    command = submit(place, part, mode, quick(part) | TWO_EXECUTORS)
-    place.yarn(NODES, *command, "shuffle", place.folder)
+def check_shuffle(place: Workplace, mode: str) -> None:
     got = result(place)
     expect_equal("sums", got["sums"], SUMS)
     expect_equal("nodes that ran maps", len(got["hosts"]), 2)
@@ -54,11 +52,22 @@ def shuffle(place: Workplace, part: str, mode: str) -> None:
 
 
 def client_mode(place: Workplace, part: str) -> None:
-    shuffle(place, part, "client")
+    command = submit(place, part, "client", quick(part) | TWO_EXECUTORS)
+    place.yarn(NODES, *command, "shuffle", place.folder)
+    check_shuffle(place, "client")
 
 
 def cluster_mode(place: Workplace, part: str) -> None:
-    shuffle(place, part, "cluster")
+    """The server is killed on the way."""
+    command = submit(place, part, "cluster", quick(part) | TWO_EXECUTORS)
+    with place.cluster(*NODES):
+        with place.running(*command, "outlive", place.folder) as spark:
+            spark.wait_for("the executors", lambda: result(place, "started"))
+            place.kill_server()
+            (place.folder / "go").touch()
+        job = json.loads(place.run(place.bobbin, "status", "1", "--json").out)
+    check_shuffle(place, "cluster")
+    expect_equal("the job", (job["state"], job["tasks"]["total"]), ("succeeded", 3))
 
 
 def defaults(place: Workplace, part: str) -> None:

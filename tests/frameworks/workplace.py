@@ -4,6 +4,7 @@ It must be used only inside `isolate`, whose namespace tells it which processes 
 """
 
 import contextlib
+import json
 import os
 import re
 import shlex
@@ -145,6 +146,14 @@ class Workplace:
             self.env = before | dict(zip(names, process.output.out.splitlines()))
             yield
         self.env = before
+
+    def kill_server(self) -> None:
+        """Within a cluster's block. Returns when its successor answers."""
+        server = int(Path(self.env["BOBBIN_HOME"], "server.lock").read_text().split()[0])
+        os.kill(server, signal.SIGKILL)
+        wait_for("the server's end", lambda: not Path(f"/proc/{server}").exists())
+        answer = json.loads(self.run(self.bobbin, "doctor", "--json").out)
+        expect(answer["server_pid"] != server, "the killed server still answers")
 
     def check_no_sanitizer_spoke(self) -> None:
         """Beside ASan, UBSan ignores log_path; and a localizer does not get these variables."""

@@ -93,6 +93,14 @@ class YarnCommand : public EndToEnd {
     words.insert(words.begin(), "bobbin");
     return run({words, {"BOBBIN_HOME=" + home_}});
   }
+  [[nodiscard]] pid_t cluster_pid() { return std::stoi(contents(home_ + "/server.lock")); }
+  // Returns when its successor answers.
+  void kill_server() {
+    const pid_t server = cluster_pid();
+    ::kill(server, SIGKILL);
+    EXPECT_TRUE(wait_until([&] { return !is_alive(server); }));
+    EXPECT_EQ(inside({"nodes"}).status, 0);
+  }
   [[nodiscard]] bool left_nothing() const { return std::filesystem::is_empty(temporary_.path()); }
 
   TempDir temporary_;
@@ -283,6 +291,84 @@ TEST_F(YarnCommand, a_restart_forgets_exclusions_and_week_old_logs) {
   }
   EXPECT_FALSE(exists(logs + "1"));
   EXPECT_TRUE(exists(logs + "2"));
+}
+
+TEST_F(YarnCommand, an_am_and_its_localizer_outlive_killed_servers_and_run_once) {
+  // The fetch waits to be let through.
+  const std::string fetch = work().write(
+      "fetch",
+      fmt::format("#!/bin/sh\ncd {}; echo >>fetches; until [ -e go ]; do sleep 0.01; done\n"
+                  "echo 'echo $$ >>{}; until [ -e {} ]; do sleep 0.01; done; exit 9' >$2\n",
+                  work().path(), work() / "pids", work() / "end"),
+      /*executable=*/true);
+  Process cluster = hold({"-Dbobbin.yarn.fetch-command=" + fetch});
+  const std::string id =
+      between(rest("POST", "/apps/new-application"), R"("application-id":")", "\"");
+  kill_server();
+  EXPECT_EQ(rest("POST", "/apps", R"({"application-id": ")" + id + R"(", "max-app-attempts": 1,
+      "resource": {"memory": 1024, "vCores": 1}, "am-container-spec": {
+        "commands": {"command": "sh am"}, "local-resources": {"entry": [{"key": "am", "value": {
+          "resource": "far://away/am", "type": "FILE", "visibility": "APPLICATION", "size": 1,
+          "timestamp": 1}}]}}})"),
+            "");
+  ASSERT_TRUE(wait_until([&] { return exists(work() / "fetches"); }));
+  kill_server();
+  work().write("go", "");
+  ASSERT_TRUE(wait_until([&] { return !pids().empty(); })) << rest("GET", "/apps");
+  cluster.close_input();
+  ASSERT_TRUE(wait_until([&] { return cluster.err().find("waiting") != std::string::npos; }));
+  kill_server();
+  work().write("end", "");
+  const Ran ran = cluster.wait();
+  EXPECT_EQ(ran.status, 1) << ran;
+  EXPECT_THAT(ran.err, HasSubstr("exited with a non-zero exit code 9"));
+  EXPECT_THAT(ran.err, HasSubstr("failed 1 times"));
+  EXPECT_THAT(ran.err, Not(HasSubstr("warning")));
+  EXPECT_EQ(pids().size(), 1);
+  EXPECT_EQ(contents(work() / "fetches"), "\n");
+  EXPECT_TRUE(left_nothing());
+}
+
+TEST_F(YarnCommand, an_am_that_exits_while_there_is_no_server_has_used_its_attempt) {
+  Process cluster = hold({"--no-wait"});
+  const std::string route = "/apps/" + submit_sleeper();
+  for (const std::size_t attempt : {0, 1}) {
+    ASSERT_TRUE(wait_until([&] { return pids().size() > attempt; }));
+    const pid_t master = std::stoi(pids()[attempt]);
+    ::kill(cluster_pid(), SIGSTOP);
+    ::kill(master, SIGKILL);
+    EXPECT_TRUE(wait_until([&] { return !is_alive(master); }));
+    kill_server();
+  }
+  EXPECT_TRUE(shows(route, R"("state":"FAILED")"));
+  EXPECT_THAT(rest("GET", route), HasSubstr("failed 2 times"));
+  EXPECT_THAT(rest("GET", route), HasSubstr("exitCode: 137"));
+  EXPECT_THAT(rest("GET", route + "/appattempts"), HasSubstr("container_e01_"));
+}
+
+TEST_F(YarnCommand, a_stopped_cluster_keeps_its_applications_and_begins_new_attempts) {
+  const Words options{"--nodes", "1", "--node-memory", "2G"};
+  Process first = serve(options);
+  const std::uint16_t port = web_.port;
+  const std::string ended = submit("exit 4", R"("max-app-attempts": 1,)");
+  EXPECT_TRUE(shows("/apps/" + ended, R"("state":"FAILED")"));
+  const std::string running = submit_sleeper(R"("max-app-attempts": 1,)");
+  submit(fmt::format("echo $$ >>{}; exec sleep 300", work() / "pids"));  // which has to wait
+  EXPECT_EQ(bobbin({"stop", "--force"}).status, 0);
+  first.wait();
+  EXPECT_FALSE(is_alive(std::stoi(pids().front())));
+
+  Process second = serve(options);
+  EXPECT_EQ(web_.port, port);
+  EXPECT_TRUE(wait_until([&] { return pids().size() == 2; }));
+  EXPECT_THAT(rest("GET", "/apps/" + running), HasSubstr("_02_000001"));
+  EXPECT_THAT(rest("GET", "/apps/" + ended), HasSubstr("exitCode: 4"));
+  EXPECT_EQ(bobbin({"cancel", "2"}).status, 0);
+  EXPECT_TRUE(wait_until([&] { return pids().size() == 3; }));
+  EXPECT_EQ(bobbin({"cancel", "3"}).status, 0);
+  EXPECT_EQ(bobbin({"wait", "1"}).status, 1);
+  EXPECT_THAT(bobbin({"history", "1"}).out, HasSubstr("_01_000001"));
+  EXPECT_EQ(bobbin({"stop"}).status, 0);
 }
 
 TEST_F(YarnCommand, a_mishap_needs_a_cluster) {

@@ -86,6 +86,7 @@ class FakeCluster final : public Cluster {
     return user == app.user;
   }
 
+  void when_stored(std::function<void()> then) override { then(); }
   ApplicationKey new_application() override { return {kStarted, {++last_}}; }
   Status submit(const std::string& user, Submission submission) override {
     apps.push_back({.submission = std::move(submission), .user = user});

@@ -32,6 +32,7 @@ Status Drains::open(const std::string& home) {
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     const auto node = std::ranges::find(machine_.nodes(), line, line_for);
     if (node != machine_.nodes().end()) {
+      unsaved_.erase(node->info.id);
       machine_.set_drained(node->info.id, true);
     } else {
       forgotten_.push_back(

@@ -95,7 +95,6 @@ Status Server::recover(const Door::Opener& open_door) {
   BOBBIN_TRY(jobs_.open(startup_.home(), startup_.state(), queue_));
   BOBBIN_TRY(queue_.restore());
   jobs_.adopt_survivors();
-  BOBBIN_TRY(drains_.open(startup_.home()));
   if (open_door) {
     exchange();
     door_ = BOBBIN_TRY(open_door({.settings = startup_.settings(),
@@ -114,6 +113,8 @@ Status Server::recover(const Door::Opener& open_door) {
     jobs_.include(*door_);
     door_opened_at_ = stamp();
   }
+  // Only now, or a node that is still busy would be taken for empty.
+  BOBBIN_TRY(drains_.open(startup_.home()));
   machine_.managers().end_recovery();
   books_.start(startup_.settings().keep_history);
   queue_.resume();

@@ -5,13 +5,17 @@ import static org.junit.Assert.assertTrue;
 import java.io.IOException;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.hadoop.yarn.api.protocolrecords.AllocateRequest;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
+import org.apache.hadoop.yarn.api.records.ContainerState;
+import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.NodeReport;
 import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.PreemptionContainer;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
+import org.apache.hadoop.yarn.exceptions.ApplicationMasterNotRegisteredException;
 import org.junit.Before;
 import org.junit.Test;
 
@@ -92,6 +96,47 @@ public final class MishapsTest extends OwnCluster {
     puppet.awaitDeath(rig.masterContainer(id, 1));
     rig.cluster.admin("kill-am", id.toString());
     rig.awaitState(id, YarnApplicationState.FAILED);
+  }
+
+  @Test
+  public void containers_outlast_a_restart_and_their_am_hears_of_each_exit_once() throws Exception {
+    ApplicationId id = rig.yarn.submitApplication(rig.managed(puppet.launch()));
+    Master master = rig.masterIn(puppet, id, 1);
+    Container heard = master.start(puppet);
+    Container unheard = master.start(puppet);
+    Container running = master.start(puppet);
+    Container unstarted = master.obtain();
+    var promised = rig.unmanaged();
+    puppet.exit(heard.getId(), 0);
+    master.awaitEnd(heard);
+    puppet.exit(unheard.getId(), 3);
+    await("the exit", () -> master.status(unheard).getState() == ContainerState.COMPLETE);
+
+    rig.cluster.restartResourceManager(0);
+    assertEquals(
+        YarnApplicationState.RUNNING, rig.yarn.getApplicationReport(id).getYarnApplicationState());
+    refused(ApplicationMasterNotRegisteredException.class,
+        () -> master.raw().allocate(AllocateRequest.newInstance(0, 0, null, null, null)));
+    assertEquals(3, master.awaitEnd(unheard).getExitStatus());
+    assertEquals(ContainerExitStatus.ABORTED, master.awaitEnd(unstarted).getExitStatus());
+    assertEquals(ContainerState.RUNNING, master.status(running).getState());
+    rig.awaitUsedMb(2048);
+    assertContains(master.start(puppet).getId().toString(), "container_e01_");
+    puppet.exit(running.getId(), 7);
+    assertEquals(7, master.awaitEnd(running).getExitStatus());
+    assertEquals(4,
+        master.replies.stream().mapToInt(each -> each.getCompletedContainersStatuses().size())
+            .sum());
+    rig.master(promised);
+
+    master.rm.unregisterApplicationMaster(FinalApplicationStatus.SUCCEEDED, "done", "");
+    rig.cluster.restartResourceManager(0);
+    assertTrue(puppet.isAlive(rig.masterContainer(id, 1)));
+    puppet.exit(rig.masterContainer(id, 1), 0);
+    rig.awaitUsedMb(0);
+    assertEquals(FinalApplicationStatus.SUCCEEDED,
+        rig.awaitState(id, YarnApplicationState.FINISHED).getFinalApplicationStatus());
+    assertEquals(1, rig.yarn.getApplicationAttempts(id).size());
   }
 
   @Test

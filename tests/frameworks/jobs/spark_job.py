@@ -67,6 +67,13 @@ def shuffle(spark: Any) -> None:
     report("result", result)
 
 
+def outlive(spark: Any) -> None:
+    """Waits, with its executors running, for the server to be killed and to come back."""
+    report("started", True)
+    wait_until((FOLDER / "go").exists)
+    shuffle(spark)
+
+
 def breathe(spark: Any) -> None:
     """Needs two executors, then none, then one."""
 
@@ -91,4 +98,5 @@ def survive(spark: Any) -> None:
 
 if __name__ == "__main__":
     with SparkContext() as context:
-        {"shuffle": shuffle, "breathe": breathe, "survive": survive}[sys.argv[1]](context)
+        jobs = {"shuffle": shuffle, "outlive": outlive, "breathe": breathe, "survive": survive}
+        jobs[sys.argv[1]](context)

@@ -40,7 +40,7 @@ class Outing {
   Result<int> run() {
     BOBBIN_TRY(cluster_.start(arguments_));
     int status = BOBBIN_TRY(run_command());
-    auto outcome = cluster_.connection().call<YarnOutcome>(control::ReviewYarn{});
+    Result<YarnOutcome> outcome = review();
     if (!outcome) {
       remark("the cluster ended before the command did, and with it any application that ran");
       return status == 0 ? kExitOwnError : status;
@@ -62,6 +62,12 @@ class Outing {
 
  private:
   [[nodiscard]] bool waits() const { return !arguments_.no_wait && stopped_by_ == 0; }
+
+  Result<YarnOutcome> review() {
+    auto outcome = cluster_.connection().call<YarnOutcome>(control::ReviewYarn{});
+    if (outcome || !cluster_.reconnect()) return outcome;
+    return cluster_.connection().call<YarnOutcome>(control::ReviewYarn{});  // of its successor
+  }
 
   // As a shell would give its status.
   Result<int> run_command() {
@@ -90,7 +96,7 @@ class Outing {
   Result<std::optional<YarnOutcome>> await_applications() {
     MessageSocket& socket = cluster_.connection().socket();
     socket.send(control::Call(control::ReviewYarn{.wait = true}));
-    BOBBIN_TRY(socket.flush());
+    (void)socket.flush();  // if the server has gone, so will the answer
     std::array<pollfd, 2> awaited{{{socket.fd(), POLLIN}, {signals_.fd(), POLLIN}}};
     while (::poll(awaited.data(), awaited.size(), -1) < 0 || awaited[0].revents == 0) {
       if (const int signal = signals_.take(); signal != 0 && signal != SIGCHLD) {
@@ -100,8 +106,9 @@ class Outing {
     }
     auto answer = socket.wait_receive<control::Answer>();
     auto* outcome = answer ? std::get_if<YarnOutcome>(&*answer) : nullptr;
-    if (outcome == nullptr) return Error{"the cluster ended before its applications did"};
-    return std::optional(std::move(*outcome));
+    if (outcome != nullptr) return std::optional(std::move(*outcome));
+    if (!answer && cluster_.reconnect()) return await_applications();
+    return Error{"the cluster ended before its applications did"};
   }
 
   // Returns whether one of `outliving` failed or was killed.

@@ -53,11 +53,16 @@ Status Throwaway::start(const YarnArguments& arguments) {
   BOBBIN_TRY(open_file(fmt::format("{}/{}", folder_, kThrowawayMark), O_WRONLY | O_CREAT));
   ::setenv("BOBBIN_HOME", folder_.c_str(), 1);
   BOBBIN_TRY(start_server(arguments));
-  connection_ = BOBBIN_TRY(am::Connection::open({.start_server = false}));
+  BOBBIN_TRY(reconnect());
   for (const char* name : {"HADOOP_CONF_DIR", "YARN_CONF_DIR"}) {
     ::setenv(name, connection_->server().hadoop_conf.c_str(), 1);
   }
   keeps_logs_ = arguments.keep;
+  return {};
+}
+
+Status Throwaway::reconnect() {
+  connection_ = BOBBIN_TRY(am::Connection::open({.start_server = false}));
   return {};
 }
 

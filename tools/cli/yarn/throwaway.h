@@ -23,6 +23,8 @@ class Throwaway {
   Status start(const YarnArguments& arguments);
 
   am::Connection& connection() { return *connection_; }
+  // To the server that has taken the last one's place, if there is one.
+  Status reconnect();
   [[nodiscard]] std::string logs() const { return folder_ + "/logs"; }
 
  private:

@@ -10,6 +10,7 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.service.CompositeService;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.exceptions.YarnRuntimeException;
 
 /**
  * Takes the place of Hadoop's class of this name, and runs the cluster in bobbin. The program is
@@ -103,6 +104,21 @@ public class MiniYARNCluster extends CompositeService {
 
   public int getNumOfResourceManager() {
     return 1;
+  }
+
+  /**
+   * Returns when a new server has taken over, on the same ports. Containers run on and AMs are told
+   * to resync, as in Hadoop with work-preserving recovery enabled.
+   */
+  public synchronized void restartResourceManager(int index) throws InterruptedException {
+    if (index != 0) {
+      throw new ArrayIndexOutOfBoundsException("the only ResourceManager is 0, not " + index);
+    }
+    try {
+      admin("restart");
+    } catch (IOException e) {
+      throw new YarnRuntimeException(e);
+    }
   }
 
   /**

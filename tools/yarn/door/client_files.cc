@@ -4,6 +4,7 @@
 #include <libxml/entities.h>
 
 #include <filesystem>
+#include <set>
 
 #include "core/base/fd.h"
 #include "isolation/launch/folders.h"
@@ -12,6 +13,7 @@
 namespace bobbin::yarn {
 namespace {
 
+namespace fs = std::filesystem;
 using Values = std::map<std::string, std::string>;
 
 // Hadoop takes an empty value for none, but lets a variable expand to nothing.
@@ -75,15 +77,18 @@ Status write_site(const std::string& path, const Values& values) {
     text += fmt::format("  <property><name>{}</name><value>{}</value></property>\n", escaped(key),
                         value.empty() ? kEmpty : escaped(value));
   }
-  const Fd file = BOBBIN_TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW));
-  return write_all(file.get(), text + "</configuration>\n", path);
+  text += "</configuration>\n";
+  // A client may be reading it while one server follows another.
+  const std::string draft = path + ".new";
+  const Fd file = BOBBIN_TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW));
+  BOBBIN_TRY(write_all(file.get(), text, draft));
+  return ::rename(draft.c_str(), path.c_str()) == 0 ? Status() : os_error("replace", path);
 }
 
 }  // namespace
 
 Status ClientFiles::write(const Site& site, const std::string& root) const {
   const bool apart = !hadoop::same_file(folder, own_folder);
-  if (apart) remove_tree(folder);
   BOBBIN_TRY(make_folders(folder));
 
   std::map<std::string, Values, std::less<>> files;
@@ -110,18 +115,28 @@ Status ClientFiles::write(const Site& site, const std::string& root) const {
     for (auto& [name, values] : files) values.erase(key);
     files.find(site_file_of(key))->second[key] = value;
   }
+  std::set<std::string> made;
   for (const auto& [name, values] : files) {
-    if (!values.empty()) BOBBIN_TRY(write_site(fmt::format("{}/{}", folder, name), values));
+    if (values.empty()) continue;
+    BOBBIN_TRY(write_site(fmt::format("{}/{}", folder, name), values));
+    made.insert(name);
   }
+  if (!apart) return {};
 
   std::error_code absent;
-  for (std::filesystem::directory_iterator entry(own_folder, absent), end; apart && entry != end;
+  for (fs::directory_iterator entry(own_folder, absent), end; entry != end;
        entry.increment(absent)) {
     // Spark packs every file here, and a folder could hold this one.
     const std::string name = entry->path().filename();
     if (files.contains(name) || !entry->is_regular_file(absent)) continue;
     const std::string link = fmt::format("{}/{}", folder, name);
+    made.insert(name);
+    if (fs::read_symlink(link, absent) == entry->path()) continue;
+    remove_tree(link);
     if (::symlink(entry->path().c_str(), link.c_str()) != 0) return os_error("make the link", link);
+  }
+  for (fs::directory_iterator entry(folder, absent), end; entry != end; entry.increment(absent)) {
+    if (!made.contains(entry->path().filename())) remove_tree(entry->path());
   }
   return {};
 }

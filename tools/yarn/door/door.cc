@@ -24,20 +24,35 @@ std::string host_of(NodeId node) {
   return fmt::format("127.{}.{}.{}", block / 256, block % 256, node.value % kPerBlock + 2);
 }
 
-// Those of earlier servers' applications, which this one will never come to forget.
-void remove_stale_logs(const std::string& root) {
+// Those of applications that the store does not have, which would never come to be forgotten.
+void remove_stale_logs(const std::string& root, const Applications& known) {
   namespace fs = std::filesystem;
   const auto oldest = fs::file_time_type::clock::now() - std::chrono::weeks(1);
   for (const char* folder : {"/logs", "/app-logs"}) {
     std::error_code ignored;
     for (fs::recursive_directory_iterator at(root + folder, ignored), end; at != end;
          at.increment(ignored)) {
-      if (!ApplicationKey::parse(at->path().filename().string())) continue;
+      const auto key = ApplicationKey::parse(at->path().filename().string());
+      if (!key) continue;
       at.disable_recursion_pending();
+      if (known.get(*key)) continue;
       // A link to a folder that has gone counts as oldest of all.
       if (at->last_write_time(ignored) < oldest) remove_tree(at->path());
     }
   }
+}
+
+// Its replies then tell nothing that a successor would not know.
+Service answering_from_the_store(Service service, Cluster& cluster) {
+  for (auto& [name, method] : service.methods) {
+    method = [&cluster, handle = std::move(method)](const Caller& caller, std::string_view request,
+                                                    const Reply& reply) {
+      handle(caller, request, [&cluster, reply](const Result<std::string>& answer) {
+        cluster.when_stored([reply, answer] { reply(answer); });
+      });
+    };
+  }
+  return service;
 }
 
 class YarnDoor final : public Door {
@@ -53,21 +68,26 @@ class YarnDoor final : public Door {
     context_.sizes = BOBBIN_TRY(
         site.sizes(context_.scheduler().rules(), context_.premises.settings.yarn.defaults));
     BOBBIN_TRY(check_minimum());
+    Ledger::Contents saved = BOBBIN_TRY(context_.ledger.read());
+    assume_identity(saved);
     ClientFiles files{.folder = conf_, .own_folder = context_.premises.settings.flags.conf};
     files.client = BOBBIN_TRY(listen(site.client, client_service(all_)));
     files.scheduler = BOBBIN_TRY(listen(site.scheduler, master_service(all_)));
     files.admin = BOBBIN_TRY(listen(site.admin, admin_service(all_, exclusions_)));
-    pages_.push_back(BOBBIN_TRY(serve_cluster_pages(loop(), site.web, all_)));
+    pages_.push_back(BOBBIN_TRY(on_its_port(
+        site.web, [this](const Address& at) { return serve_cluster_pages(loop(), at, all_); })));
     context_.web = files.web = pages_.back()->address();
     files.aggregated_logs =
         site.aggregated_logs.empty() ? context_.root + "/app-logs" : site.aggregated_logs;
     BOBBIN_TRY(open_nodes(site.aggregates_logs ? files.aggregated_logs : ""));
     BOBBIN_TRY(files.write(site, context_.root));
+    context_.ledger.save(context_.identity);
+    all_.recover(std::move(saved));
     // A real cluster's settings name a file that is not here.
     if (const Status read = exclusions_.refresh(site.exclude_file, Duration::zero()); !read) {
       context_.site.warnings.push_back("no node is excluded: " + read.error().text());
     }
-    if (!is_throwaway()) remove_stale_logs(context_.root);
+    if (!is_throwaway()) remove_stale_logs(context_.root, all_);
     return {};
   }
 
@@ -92,7 +112,13 @@ class YarnDoor final : public Door {
   void close(const std::string& why) override {
     context_.closing = true;
     // Over a copy, since one that is held back ends at once.
-    for (const auto& [id, app] : std::map(all_.live())) app->kill("Application was killed: " + why);
+    for (const auto& [id, app] : std::map(all_.live())) {
+      if (is_throwaway() || app->ending() || app->record().submission.unmanaged) {
+        app->kill("Application was killed: " + why);
+      } else {
+        app->suspend();
+      }
+    }
   }
 
   void moved(AppId id, std::int32_t priority) override { all_.get(id)->moved(priority); }
@@ -140,8 +166,38 @@ class YarnDoor final : public Door {
         "lower that, or raise --node-memory"};
   }
 
+  void assume_identity(const Ledger::Contents& saved) {
+    Identity& identity = context_.identity;
+    identity = saved.identity.value_or(Identity{wall_clock(), Tokens::new_secret()});
+    context_.tokens = Tokens(identity.secret);
+    earlier_ports_ = std::exchange(identity.ports, {});
+    takes_over_ = std::ranges::any_of(
+        saved.applications, [](const auto& app) { return !app.second.standing.concluded; });
+    if (takes_over_) identity.epoch = identity.epoch % ContainerKey::kMaxEpoch + 1;
+  }
+
+  // Where any port would do, it takes the one that the last server had.
+  template <class Open>
+  std::invoke_result_t<Open, Address> on_its_port(const Address& address, Open open) {
+    std::vector<std::uint16_t>& ports = context_.identity.ports;
+    const bool had_one = address.port == 0 && ports.size() < earlier_ports_.size();
+    auto server = open(had_one ? Address{address.host, earlier_ports_[ports.size()]} : address);
+    if (!server && had_one) {
+      if (takes_over_) {
+        context_.site.warnings.push_back(
+            server.error().what +
+            "; another port is taken, which running applications do not know");
+      }
+      server = open(address);
+    }
+    if (server) ports.push_back((*server)->address().port);
+    return server;
+  }
+
   Result<Address> listen(const Address& address, Service service) {
-    ports_.push_back(BOBBIN_TRY(RpcServer::open(loop(), address, std::move(service))));
+    service = answering_from_the_store(std::move(service), all_);
+    ports_.push_back(BOBBIN_TRY(on_its_port(
+        address, [&](const Address& at) { return RpcServer::open(loop(), at, service); })));
     return ports_.back()->address();
   }
 
@@ -150,8 +206,11 @@ class YarnDoor final : public Door {
     for (const control::NodeStatus& node : context_.premises.machine.nodes()) {
       const Address any{host_of(node.info.id)};
       const Address rpc = BOBBIN_TRY(listen(any, node_service(all_, node.info.id)));
-      pages_.push_back(BOBBIN_TRY(serve_node_pages(loop(), any, all_, node.info.id)));
-      shuffles.push_back(BOBBIN_TRY(Shuffle::open(loop(), any)));
+      pages_.push_back(BOBBIN_TRY(on_its_port(any, [&](const Address& at) {
+        return serve_node_pages(loop(), at, all_, node.info.id);
+      })));
+      shuffles.push_back(BOBBIN_TRY(
+          on_its_port(any, [&](const Address& at) { return Shuffle::open(loop(), at); })));
       context_.nodes.push_back(
           {node.info.name, rpc, pages_.back()->address(), shuffles.back()->address()});
     }
@@ -162,14 +221,21 @@ class YarnDoor final : public Door {
                                 .cache_bytes = site.cache_mb * kMegabyte,
                                 .inherited = inherited_variables(site, conf_),
                                 .aggregated_logs = aggregated_logs,
-                                .keep_working_dirs = site.keeps_working_dirs};
+                                .keep_working_dirs = site.keeps_working_dirs,
+                                .epoch = takes_over_ ? context_.identity.epoch : 0};
     options.localizer = BOBBIN_TRY(beside_this_program("bobbin-localizer"));
     context_.workspaces = BOBBIN_TRY(Workspaces::create(std::move(options), loop()));
-    context_.runner = std::make_unique<Runner>(
-        loop(), context_.premises.machine, *context_.workspaces, std::move(shuffles),
-        site.kill_grace, [this](AppId app, ContainerId container, const Runner::Ending& ending) {
-          all_.get(app)->container_exited(container, ending);
-        });
+    Runner::Hooks hooks;
+    hooks.permit = [this](AppId app, ContainerId id, std::uint64_t task,
+                          std::function<void()> then) {
+      all_.get(app)->permit(id, task, std::move(then));
+    };
+    hooks.exited = [this](AppId app, ContainerId id, const auto& ending, const TaskExit* exit) {
+      all_.get(app)->container_exited(id, ending, exit);
+    };
+    context_.runner =
+        std::make_unique<Runner>(loop(), context_.premises.machine, *context_.workspaces,
+                                 std::move(shuffles), site.kill_grace, std::move(hooks));
     return {};
   }
 
@@ -184,6 +250,8 @@ class YarnDoor final : public Door {
 
   Context context_;
   std::string conf_;
+  std::vector<std::uint16_t> earlier_ports_;
+  bool takes_over_ = false;  // applications that have not ended
   Applications all_{context_};
   Exclusions exclusions_{all_};
   std::vector<std::unique_ptr<RpcServer>> ports_;

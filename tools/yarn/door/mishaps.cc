@@ -49,8 +49,8 @@ Result<std::pair<Application*, ContainerKey>> find_container(const std::string& 
   std::size_t count = 0;
   for (const auto& [id, container] : app->record().containers) {
     if (container.ended()) continue;
-    if (key ? id == *key : std::cmp_equal(id.number, *number)) found = id;
-    if (++count <= kMostNamed) others += fmt::format(" {}.{}", app->id().value, id.number);
+    if (key ? id == *key : std::cmp_equal(id.serial(), *number)) found = id;
+    if (++count <= kMostNamed) others += fmt::format(" {}.{}", app->id().value, id.serial());
   }
   if (found) return std::pair(app, *found);
   return Error{fmt::format("the container {} is not running", name),

@@ -11,12 +11,12 @@
 namespace bobbin::yarn {
 
 Runner::Runner(EventLoop& loop, Machine& machine, Workspaces& workspaces,
-               std::vector<std::unique_ptr<Shuffle>> shuffles, Duration grace, Exited exited)
+               std::vector<std::unique_ptr<Shuffle>> shuffles, Duration grace, Hooks hooks)
     : machine_(machine),
       workspaces_(workspaces),
       shuffles_(std::move(shuffles)),
       grace_(grace),
-      exited_(std::move(exited)),
+      hooks_(std::move(hooks)),
       kill_timer_(loop, [this] { kill_overdue(); }) {
   machine_.divert_exits(
       [this](ContainerId id, const TaskExit& exit) { return take_exit(id, exit); });
@@ -43,8 +43,9 @@ Status Runner::serve(NodeId node, const Tenant& tenant, const LaunchSpec& spec,
   return {};
 }
 
-void Runner::admit(ContainerId id, Tenant tenant, const Result<LaunchSpec>& spec,
-                   const std::map<std::string, std::string>& extra) {
+std::vector<std::string> Runner::admit(ContainerId id, Tenant tenant,
+                                       const Result<LaunchSpec>& spec,
+                                       const std::map<std::string, std::string>& extra) {
   Run& run = runs_[id] = {std::move(tenant)};
   // Even without a spec it gets a log folder, so that all that follows is alike.
   auto steps = workspaces_.prepare(run.tenant, spec ? *spec : LaunchSpec(), extra);
@@ -53,30 +54,49 @@ void Runner::admit(ContainerId id, Tenant tenant, const Result<LaunchSpec>& spec
   } else {
     run.failure = spec ? steps.error() : spec.error();
   }
+  return run.steps.run;
+}
+
+void Runner::adopt(ContainerId id, Tenant tenant, const Survivor& task, const Limit& limit,
+                   std::vector<std::string> command) {
+  runs_[id] = {.tenant = std::move(tenant),
+               .steps = {.run = std::move(command)},
+               .phase = task.task.number == kLocalizer ? Phase::kLocalizing : Phase::kRunning,
+               .start = {id, task.app, task.parts, limit},
+               .inherited = true};
+  inherited_ = inherited_.value_or(0) + 1;
+  if (task.exit) take_exit(id, *task.exit);
 }
 
 void Runner::launch(const notice::LaunchContainer& order) {
   Run& run = runs_.at(order.container);
   run.start = {order.container, order.app, machine_.take_parts(), order.limit};
-  if (run.steps.localize.empty() || run.stopping) {
-    run.phase = Phase::kReady;
-    ready_.push_back(order.container);
-  } else {
-    start(run, Phase::kLocalizing);
-  }
+  make_ready(run);
 }
 
-void Runner::start(Run& run, Phase phase) {
+void Runner::make_ready(Run& run) {
+  run.phase = Phase::kReady;
+  const ContainerId id = run.start.container;
+  hooks_.permit(run.start.app, id, run.steps.localize.empty() ? kCommand : kLocalizer,
+                [this, id] { ready_.push_back(id); });
+}
+
+void Runner::start(Run& run) {
   ContainerStart start = run.start;
-  const bool localizes = phase == Phase::kLocalizing;
+  const bool localizes = !run.steps.localize.empty();
   if (localizes) start.limit = {};  // Hadoop's client may need more memory than the container has
-  start.launch = {.task = {{start.container.value}, localizes ? 1U : 2U},
-                  .arguments = std::move(localizes ? run.steps.localize : run.steps.run)};
-  run.phase = phase;
+  start.launch = {.task = {{start.container.value}, localizes ? kLocalizer : kCommand},
+                  .arguments = std::exchange(localizes ? run.steps.localize : run.steps.run, {})};
+  start.note = run.tenant.container;
+  run.phase = localizes ? Phase::kLocalizing : Phase::kRunning;
   machine_.managers().start(std::move(start));
 }
 
 void Runner::flush() {
+  if (inherited_ == 0U) {
+    inherited_.reset();
+    workspaces_.drop_inheritance();
+  }
   if (ready_.empty()) return;
   for (const ContainerId id : std::exchange(ready_, {})) {
     Run& run = runs_.at(id);
@@ -85,7 +105,7 @@ void Runner::flush() {
     } else if (run.stopping) {
       end(run, {.exit_status = exit_status::kKilledByMaster, .stopped = true});
     } else {
-      start(run, Phase::kRunning);
+      start(run);
     }
   }
   machine_.managers().flush();
@@ -135,17 +155,17 @@ bool Runner::take_exit(ContainerId id, const TaskExit& exit) {
   if (found == runs_.end()) return false;
   Run& run = found->second;
   if (run.phase == Phase::kRunning || exit.reason == EndReason::kLost) {
-    end(run, ending_of(run, exit));
+    end(run, ending_of(run.tenant, run.start.limit, exit), &exit);
     return true;
   }
   const Status localized = workspaces_.localized(run.tenant, exit);
   if (!localized && !run.stopping) run.failure = localized.error();
-  run.phase = Phase::kReady;
-  ready_.push_back(id);
+  make_ready(run);
   return true;
 }
 
-Runner::Ending Runner::ending_of(const Run& run, const TaskExit& exit) const {
+Runner::Ending Runner::ending_of(const Tenant& tenant, const Limit& limit,
+                                 const TaskExit& exit) const {
   switch (exit.reason) {
     case EndReason::kLost:
       return {exit_status::kAborted, "Container was lost: " + exit.detail, /*lost=*/true};
@@ -156,21 +176,21 @@ Runner::Ending Runner::ending_of(const Run& run, const TaskExit& exit) const {
               fmt::format("Container {} is running beyond the 'PHYSICAL' memory limit. It used {} "
                           "of {}, and was killed; ask for more memory, or set "
                           "yarn.nodemanager.pmem-check-enabled to false",
-                          run.tenant.container, format_bytes(exit.peak_memory_bytes),
-                          format_bytes(run.start.limit.memory_mb * kMegabyte))};
+                          tenant.container, format_bytes(exit.peak_memory_bytes),
+                          format_bytes(limit.memory_mb * kMegabyte))};
     default:
       break;
   }
   if (exit.succeeded()) return {};
-  return {exit.exit_code, fmt::format("Container {} exited with a non-zero exit code {}. {}\n{}",
-                                      run.tenant.container, exit.exit_code, exit.detail,
-                                      workspaces_.last_words(run.tenant))};
+  return {exit.exit_code,
+          fmt::format("Container {} exited with a non-zero exit code {}. {}\n{}", tenant.container,
+                      exit.exit_code, exit.detail, workspaces_.last_words(tenant))};
 }
 
-void Runner::end(Run& run, Ending ending) {
+void Runner::end(Run& run, Ending ending, const TaskExit* exit) {
   run.phase = Phase::kOver;
   run.ending = std::move(ending);
-  exited_(run.start.app, run.start.container, run.ending);
+  hooks_.exited(run.start.app, run.start.container, run.ending, exit);
 }
 
 std::optional<Runner::Ending> Runner::dismiss(ContainerId id) {
@@ -178,6 +198,7 @@ std::optional<Runner::Ending> Runner::dismiss(ContainerId id) {
   if (entry.empty()) return std::nullopt;
   Run& run = entry.mapped();
   workspaces_.vacate(run.tenant);
+  if (run.inherited && inherited_) --*inherited_;
   return run.phase == Phase::kOver ? std::optional(std::move(run.ending)) : std::nullopt;
 }
 

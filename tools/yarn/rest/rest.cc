@@ -132,7 +132,9 @@ void follow(const Route& route, Call call, const HttpReply& reply) {
   auto finish = [&route, call = std::move(call), reply] {
     if (!reply.wanted()) return;
     Answer answer = route.answer(call);
-    reply.send(answer ? *std::move(answer) : failure(call.request, answer.error()));
+    const auto response = std::make_shared<HttpResponse>(
+        answer ? *std::move(answer) : failure(call.request, answer.error()));
+    call.cluster.when_stored([reply, response] { reply.send(std::move(*response)); });
   };
   if (route.gives == Gives::kFreshJson) return cluster.refresh(std::move(finish));
   finish();

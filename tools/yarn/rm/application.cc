@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/model/units.h"
+#include "tools/server/books.h"
 #include "tools/server/log.h"
 #include "tools/yarn/net/fault.h"
 
@@ -19,7 +20,7 @@ constexpr const char* kWaitsForMaster = "The application waits for its AM's cont
 
 }  // namespace
 
-Application::Application(Context& context, ApplicationRecord record,
+Application::Application(Context& context, ApplicationRecord record, const Standing& standing,
                          std::function<void()> concluded)
     : context_(context),
       record_(std::move(record)),
@@ -34,10 +35,8 @@ Application::Application(Context& context, ApplicationRecord record,
       lingering_(context.premises.loop, [this] { end_lingering(); }),
       patience_(context.premises.loop, [this] { explain(/*aloud=*/true); }),
       preemption_(context.premises.loop, [this] { preempt_overdue(); }) {
-  if (!context.site.aggregates_logs) record_.log_aggregation = "DISABLED";
-  if (const Duration lifetime = record_.submission.lifetime; lifetime > Duration::zero()) {
-    expire_at(record_.submitted + lifetime / std::chrono::milliseconds(1));
-  }
+  restore(standing);
+  if (!concluded_ && record_.expires != 0) expire_at(record_.expires);
 }
 
 void Application::hold(const std::string& why) {
@@ -47,26 +46,27 @@ void Application::hold(const std::string& why) {
   patience_.arm(now() + kQuietWait);
 }
 
-void Application::submit(const Applicant& applicant, const Placement& placement,
-                         const Demand& master, LabelId label) {
+void Application::submit(const Applicant& applicant, const Placement& placement) {
   const Submission& asked = record_.submission;
-  master_ = master;
-  label_ = placement.rules->labels()[label.value].name;
+  record_.queue = placement.rules->queues()[placement.queue].path;
+  record_.priority = placement.priority;
+  record_.state = std::max(record_.state, PublicState::kSubmitted);
   scheduled_ = true;
   held_for_.clear();
   context_.premises.machine.managers().add_job(
       id(), {.directory = context_.root, .nice = ::getpriority(PRIO_PROCESS, 0)}, {},
-      fmt::format("{}/local/output", context_.root), {});
+      fmt::format("{}/local/output", context_.root),
+      {.account = context_.premises.account_of(record_.owner)});
   context_.scheduler().submit(applicant, placement,
                               {.app = id(),
-                               .max_attempts = static_cast<std::uint32_t>(asked.max_attempts),
+                               .max_attempts = std::max(attempts_left(), 1U),
                                .keep_containers = asked.keep_containers,
                                .excuses_attempts = true,
                                .managed = !asked.unmanaged,
                                .master_timeout = context_.site.master_expiry,
                                .failures_lapse = asked.failures_lapse,
-                               .master = master,
-                               .master_label = label,
+                               .master = master_,
+                               .master_label = context_.label_named(label_),
                                .collects = true});
 }
 
@@ -82,6 +82,8 @@ void Application::kill(const std::string& why) {
   if (verdict_) return;
   verdict_ = PublicState::kKilled;
   record_.diagnostics = why;
+  suspended_ = false;
+  save();
   if (!scheduled_) return conclude({});
   context_.scheduler().post(event::KillApp{id()});
 }
@@ -99,11 +101,12 @@ Status Application::fail_attempt(const std::string& why) {
 void Application::moved(std::int32_t priority) {
   record_.queue = context_.scheduler().rules().queues()[context_.scheduler().queue_of(id())].path;
   record_.priority = priority;
+  save();
 }
 
 void Application::expire_at(Millis time) {
   constexpr Millis kLongest = std::chrono::years(100) / std::chrono::milliseconds(1);
-  record_.expires = time;
+  if (std::exchange(record_.expires, time) != time) save();
   lifetime_.arm(now() + std::chrono::milliseconds(std::min(time - wall_clock(), kLongest)));
 }
 
@@ -133,28 +136,35 @@ void Application::explain(bool aloud) {
 
 void Application::on(const notice::AppChanged& changed) {
   if (kAppLife.is_final(changed.state)) return drained();
-  if (changed.state == AppState::kFailing && !verdict_) {
-    verdict_ = PublicState::kFailed;
-    const auto tries = record_.attempts.size();
-    record_.diagnostics =
-        fmt::format("Application {} failed {} times due to {} Failing the application.",
-                    record_.key().text(), tries, attempt().diagnostics);
-  }
   if (verdict_) return;
+  if (changed.state == AppState::kFailing) give_up();
   if (changed.state == AppState::kAccepted) record_.state = PublicState::kAccepted;
   if (changed.state == AppState::kRunning) record_.state = PublicState::kRunning;
+  save();
+}
+
+void Application::give_up() {
+  verdict_ = PublicState::kFailed;
+  record_.diagnostics =
+      fmt::format("Application {} failed {} times due to {} Failing the application.",
+                  record_.key().text(), record_.attempts.size(), attempt().diagnostics);
 }
 
 void Application::on(const notice::AttemptChanged& changed) {
-  if (changed.attempt > record_.attempts.size()) begin_attempt(changed.attempt);
+  const std::uint32_t number = earlier_attempts_ + changed.attempt;
+  if (number > record_.attempts.size()) begin_attempt(number);
   attempt().state = changed.state;
   if (changed.state == AttemptState::kScheduled) patience_.arm(now() + kQuietWait);
   if (changed.state == AttemptState::kLaunched) {
     patience_.disarm();
     if (!verdict_) record_.diagnostics.clear();
-    if (record_.launched == 0) record_.launched = wall_clock();
+    if (record_.launched == 0) {
+      record_.launched = wall_clock();
+      context_.premises.books.started(id(), stamp());
+    }
   }
   if (kAttemptLife.is_final(changed.state)) end_attempt(changed.state);
+  save();
 }
 
 void Application::begin_attempt(std::uint32_t number) {
@@ -189,16 +199,22 @@ void Application::end_lingering() {
 
 LogBundle Application::logs() const {
   LogBundle bundle{record_.user, record_.key().text()};
-  for (const NodeId node : nodes_) bundle.nodes.push_back(context_.nodes[node.value]);
+  for (const auto& [node, job_token] : nodes_) bundle.nodes.push_back(context_.nodes[node.value]);
   return bundle;
 }
 
-// It counts as ended only once its logs are gathered, so that `yarn logs` finds them.
 void Application::drained() {
   scheduled_ = false;
+  context_.runner->end_application(record_.key().text());
+  if (!suspended_) return gather_logs();
+  context_.premises.machine.managers().remove_job(id());
+  on_concluded_();
+}
+
+// It counts as ended only once its logs are gathered, so that `yarn logs` finds them.
+void Application::gather_logs() {
   if (!verdict_) verdict_ = PublicState::kFailed;
   context_.premises.machine.managers().remove_job(id());
-  context_.runner->end_application(record_.key().text());
   const bool wanted = !context_.closing || context_.premises.settings.yarn.throwaway.empty() ||
                       !context_.site.aggregated_logs.empty();
   if (nodes_.empty() || !wanted) return conclude({});
@@ -224,6 +240,8 @@ void Application::conclude(const Status& aggregated) {
   forget_ended(kEndedAfterwards);
   refresh();
   concluded_ = true;
+  context_.ledger.add(record_, standing());
+  context_.premises.books.close(job());
   on_concluded_();
 }
 
@@ -234,7 +252,7 @@ control::JobInfo Application::job() const {
   control::JobInfo info{.id = id(),
                         .name = record_.submission.name.substr(0, kMostBytes),
                         .queue = record_.queue,
-                        .user = {::geteuid()},
+                        .user = record_.owner,
                         .priority = record_.priority,
                         .state = held_.empty() ? JobState::kWaiting : JobState::kRunning,
                         .tasks = tally_,
@@ -242,7 +260,10 @@ control::JobInfo Application::job() const {
                         .granted = record_.used,
                         .waiting = active() ? waiting_ : WaitReason::kNone,
                         .elapsed = std::chrono::milliseconds(until - record_.submitted),
-                        .label = label_};
+                        .label = label_,
+                        .kind = control::JobKind::kYarn,
+                        .submitted = std::chrono::milliseconds(record_.submitted),
+                        .started = std::chrono::milliseconds(record_.launched)};
   if (!held_for_.empty()) {
     info.waiting = WaitReason::kPolicyLimit;
     info.diagnostic = held_for_;

@@ -2,8 +2,8 @@
 // the scheduler's notices into its record, launches and news for the AM. On the event loop's
 // thread.
 //
-// Its life is in application.cc, its containers in application_containers.cc, and its AM's calls in
-// application_master.cc.
+// Its life is in application.cc, its containers in application_containers.cc, its AM's calls in
+// application_master.cc, and its passing from one server to the next in application_recovery.cc.
 #pragma once
 
 #include <deque>
@@ -53,8 +53,12 @@ class Application {
   static constexpr std::size_t kEndedWhileRunning = 10'000;
   static constexpr std::size_t kEndedAfterwards = 200;
 
-  // `concluded` is called when it has ended and its logs are gathered.
-  Application(Context& context, ApplicationRecord record, std::function<void()> concluded);
+  // Each container's latest task under earlier servers.
+  using Remains = std::map<ContainerKey, const Survivor*>;
+
+  // `concluded` is called when it has ended and its logs are gathered, or has been suspended.
+  Application(Context& context, ApplicationRecord record, const Standing& standing,
+              std::function<void()> concluded);
 
   [[nodiscard]] const ApplicationRecord& record() const { return record_; }
   [[nodiscard]] AppId id() const { return record_.key().id; }
@@ -63,19 +67,27 @@ class Application {
   [[nodiscard]] bool active() const { return scheduled_ && !verdict_; }
   // Its result is known, though its AM may linger.
   [[nodiscard]] bool decided() const { return concluded_ || session_.unregistered; }
+  [[nodiscard]] bool ending() const { return verdict_.has_value(); }
   [[nodiscard]] bool concluded() const { return concluded_; }
   [[nodiscard]] LogBundle logs() const;
+  [[nodiscard]] const Demand& master() const { return master_; }
   [[nodiscard]] std::int64_t master_memory_mb() const {
     return scheduled_ ? master_.reserved.memory_mb() : 0;
   }
 
-  // One of the last two comes first, unless it is held before that.
+  // One of the last three comes first, unless it is held before that.
   void hold(const std::string& why);
-  void submit(const Applicant& applicant, const Placement& placement, const Demand& master,
-              LabelId label);
+  void submit(const Applicant& applicant, const Placement& placement);
   void reject(const std::string& why);
+  // For one that an earlier server had given to its scheduler. Only while this one's is paused.
+  void recover(const Applicant& applicant, std::map<ContainerKey, Tenure> tenures,
+               const Remains& remains);
 
+  // For any that an earlier server had, before it is granted anything.
+  void begin_epoch() { epoch_ = context_.identity.epoch; }
   void kill(const std::string& why);
+  // Stops its containers, and leaves it to the next server.
+  void suspend();
   Status fail_attempt(const std::string& why);
   void moved(std::int32_t priority);
   void expire_at(Millis time);
@@ -93,7 +105,10 @@ class Application {
   void on(const notice::ContainerResized& resized);
   void on(const notice::Headroom& headroom);
   void node_changed(NodeId node);
-  void container_exited(ContainerId id, const Runner::Ending& ending);
+  void node_lost(NodeId node);
+  // These two are the Runner's hooks.
+  void permit(ContainerId id, std::uint64_t task, std::function<void()> then);
+  void container_exited(ContainerId id, const Runner::Ending& ending, const TaskExit* exit);
   // At the end of a turn in which it had a notice.
   void flush();
 
@@ -111,6 +126,10 @@ class Application {
   [[nodiscard]] bool registered() const { return session_.registered; }
   [[nodiscard]] bool unregistered() const { return session_.unregistered; }
   Dialogue& dialogue() { return session_.dialogue; }
+  // An AM that has yet to register with this server has had the replies up to this one.
+  void resync(std::int32_t response_id);
+  // The reply with this id has these exits.
+  void tell(std::int32_t response_id, const std::vector<ContainerRecord>& ended);
   // Returns the containers that earlier attempts left.
   std::vector<ContainerRecord> enroll(const std::string& host, std::int32_t port,
                                       const std::string& page);
@@ -132,12 +151,14 @@ class Application {
     bool delivered = false;
     Instant doom = kNever;
     std::optional<ResizeWish> resizing;
+    Tenure tenure;
   };
 
   struct Session {
     Asks asks;
     Dialogue dialogue;
     News news;
+    LastWord last_word;
     std::vector<ContainerId> undelivered;
     std::uint64_t containers = 0;  // numbered so far
     std::function<void(Result<News>)> collector;
@@ -147,20 +168,48 @@ class Application {
   };
 
   AttemptRecord& attempt() { return record_.attempts.back(); }
+  // One that has not ended.
+  [[nodiscard]] bool has_attempt() const {
+    return !record_.attempts.empty() && record_.attempts.back().finished == 0;
+  }
   void begin_attempt(std::uint32_t number);
   void end_attempt(AttemptState state);
   void explain(bool aloud);
   void end_lingering();
+  void give_up();
   void drained();
+  void gather_logs();
   void conclude(const Status& aggregated);
 
   [[nodiscard]] Tenant tenant_of(const ContainerRecord& container) const;
   Result<ContainerId> find_live(const ContainerKey& key) const;
+  [[nodiscard]] bool is_master(const ContainerKey& key) const {
+    return key.serial() == 1 && !record_.submission.unmanaged;
+  }
   void launch_master(ContainerId id, ContainerRecord& container);
+  Status serve(const ContainerRecord& container, const LaunchSpec& spec);
+  void master_ended(const ContainerRecord& container, bool excused);
+  void enter_in_history(const ContainerRecord& container, const TaskExit& exit);
+  void blame(const ContainerRecord& container);
   void account(ContainerRecord& container, EndReason reason,
                const std::optional<Runner::Ending>& ending);
   void forget_ended(std::size_t most);
   void preempt_overdue();
+
+  [[nodiscard]] Standing standing() const;
+  void save();
+  void save(const ContainerRecord& container, const Tenure& tenure = {});
+  void save(const Held& held);
+  void restore(const Standing& standing);
+  bool settle(const ContainerKey& key, const Tenure& tenure, const Survivor* task);
+  void bury(const ContainerKey& key, EndReason reason, const std::optional<Runner::Ending>& ending);
+  void judge_attempt();
+  [[nodiscard]] std::uint32_t attempts_left() const;
+  bool reenter(const Applicant& applicant);
+  void adopt_all(const std::map<ContainerKey, Tenure>& tenures, const Remains& remains);
+  bool adopt(const ContainerKey& key, const Tenure& tenure, const Survivor& task);
+  void resume_session();
+  void repeat_last_word();
 
   Context& context_;
   ApplicationRecord record_;
@@ -171,7 +220,8 @@ class Application {
   std::unordered_map<ContainerId, Held> held_;
   std::map<ContainerKey, ContainerId> live_;
   std::deque<ContainerKey> ended_;
-  std::set<NodeId> nodes_;                           // on which it has started containers
+  // On which it has started containers, each with the token that its shuffle service has, if any.
+  std::map<NodeId, std::string> nodes_;
   std::multimap<Instant, ContainerId> preemptions_;  // that an administrator has ordered
   am::Progress tally_;
   WaitReason waiting_ = WaitReason::kNone;
@@ -179,6 +229,9 @@ class Application {
   bool scheduled_ = false;              // until the scheduler forgets it
   std::string held_for_;                // while the scheduler has not been given it
   bool concluded_ = false;
+  bool suspended_ = false;  // so the store hears no more of it
+  std::uint32_t epoch_ = 0;
+  std::uint32_t earlier_attempts_ = 0;  // that this server's scheduler does not count
   std::shared_ptr<void> alive_ = std::make_shared<char>();  // for answers that come later
   Timer lifetime_;
   Timer lingering_;

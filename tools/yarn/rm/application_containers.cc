@@ -1,6 +1,7 @@
 // An application's containers, from their grant to their end.
 #include <fmt/core.h>
 
+#include "tools/server/books.h"
 #include "tools/yarn/net/fault.h"
 #include "tools/yarn/rm/application.h"
 
@@ -43,15 +44,18 @@ Result<ContainerId> Application::find_live(const ContainerKey& key) const {
 }
 
 void Application::on(const notice::ContainerGranted& granted) {
-  const bool is_master = granted.ask == kMasterAsk;
-  const ContainerKey key{attempt().key, ++session_.containers};
+  const bool for_master = granted.ask == kMasterAsk;
+  const ContainerKey key{
+      attempt().key, std::uint64_t{epoch_} << ContainerKey::kSerialBits | ++session_.containers};
   ContainerRecord& container = record_.containers[key];
   container = {.key = key, .node = granted.node, .created = wall_clock()};
   Demand demand = master_;
-  if (!is_master) {
+  std::string label = label_;
+  if (!for_master) {
     Asks::Ask& ask = session_.asks[granted.ask];
     ++ask.granted;
     demand = ask.demand;
+    label = context_.scheduler().rules().labels()[ask.label.value].name;
     std::tie(container.priority, container.request_id) = ask.key;
     session_.undelivered.push_back(granted.container);
     // The scheduler gave the headroom before it granted this.
@@ -59,29 +63,50 @@ void Application::on(const notice::ContainerGranted& granted) {
   }
   container.size = demand.charged;
   held_[granted.container] = {
-      key, granted.ask, demand.charged.millicores() - demand.reserved.millicores(), is_master};
+      .key = key,
+      .ask = granted.ask,
+      .unreserved_millicores = demand.charged.millicores() - demand.reserved.millicores(),
+      .delivered = for_master,
+      .tenure = {demand.limit, std::move(label)}};
   live_[key] = granted.container;
   record_.used += container.size;
   record_.live_containers = live_.size();
-  if (is_master) launch_master(granted.container, container);
+  if (for_master) launch_master(granted.container, container);
 }
 
 void Application::launch_master(ContainerId id, ContainerRecord& container) {
   container.started = true;
   attempt().master = container;
-  nodes_.insert(container.node);
+  nodes_.try_emplace(container.node);
   ++tally_.total;
   const Tenant tenant = tenant_of(container);
   const auto spec = [&]() -> Result<LaunchSpec> {
     LaunchSpec launch = record_.submission.launch;
     launch.tokens = BOBBIN_TRY(
         with_token(launch.tokens, kMasterToken, context_.tokens.for_master(attempt().key)));
-    BOBBIN_TRY(context_.runner->serve(container.node, tenant, launch, context_.root));
+    BOBBIN_TRY(serve(container, launch));
     return launch;
   };
-  context_.runner->admit(id, tenant, spec(),
-                         {{"APP_SUBMIT_TIME_ENV", std::to_string(record_.submitted)},
-                          {"APPLICATION_WEB_PROXY_BASE", "/proxy/" + tenant.application}});
+  Held& held = held_.at(id);
+  held.tenure.command =
+      context_.runner->admit(id, tenant, spec(),
+                             {{"APP_SUBMIT_TIME_ENV", std::to_string(record_.submitted)},
+                              {"APPLICATION_WEB_PROXY_BASE", "/proxy/" + tenant.application}});
+  save(held);
+  save();
+}
+
+Status Application::serve(const ContainerRecord& container, const LaunchSpec& spec) {
+  BOBBIN_TRY(context_.runner->serve(container.node, tenant_of(container), spec, context_.root));
+  std::string& job_token = nodes_[container.node];
+  const auto given = spec.service_data.find(kShuffleService);
+  if (job_token.empty() && given != spec.service_data.end()) job_token = given->second;
+  return {};
+}
+
+void Application::node_lost(NodeId node) {
+  const auto found = nodes_.find(node);
+  if (found != nodes_.end() && !std::exchange(found->second, {}).empty()) save();
 }
 
 Status Application::start(const ContainerKey& key, const LaunchSpec& spec) {
@@ -97,18 +122,32 @@ Status Application::start(const ContainerKey& key, const LaunchSpec& spec) {
                                                                : "it has ended"));
   }
   ContainerRecord& container = known->second;
-  const Tenant tenant = tenant_of(container);
-  BOBBIN_TRY(context_.runner->serve(container.node, tenant, spec, context_.root));
+  BOBBIN_TRY(serve(container, spec));
   container.started = true;
-  nodes_.insert(container.node);
   ++tally_.total;
-  context_.runner->admit(*id, tenant, spec);
+  Held& held = held_.at(*id);
+  held.tenure.command = context_.runner->admit(*id, tenant_of(container), spec);
+  save(held);
+  save();
   context_.scheduler().post(event::StartContainer{this->id(), *id});
   return {};
 }
 
 void Application::stop(const ContainerKey& key) {
-  if (const auto id = find_live(key)) context_.runner->stop(*id);
+  const auto id = find_live(key);
+  if (!id) return;
+  held_.at(*id).tenure.stop_asked = true;
+  save(held_.at(*id));
+  context_.runner->stop(*id);
+}
+
+// While the store fails, containers still start.
+void Application::permit(ContainerId id, std::uint64_t task, std::function<void()> then) {
+  if (task == Runner::kCommand) {
+    held_.at(id).tenure.may_have_run = true;
+    save(held_.at(id));
+  }
+  context_.ledger.after([then = std::move(then)](const Status&) { then(); });
 }
 
 Status Application::signal(const ContainerKey& key, int signal) {
@@ -151,12 +190,37 @@ void Application::on(const notice::ContainerDoomed& doomed) {
   held_.at(doomed.container).doom = doomed.deadline;
 }
 
-void Application::container_exited(ContainerId container, const Runner::Ending& ending) {
+void Application::container_exited(ContainerId container, const Runner::Ending& ending,
+                                   const TaskExit* exit) {
+  // Now, since its launcher forgets the exit with the store's next commit.
+  Held& held = held_.at(container);
+  held.tenure.ending = ending;
+  save(held);
+  if (exit != nullptr) enter_in_history(record_.containers.at(held.key), *exit);
   // To the scheduler, an AM that exits has failed unless it has finished first.
-  if (session_.unregistered && held_.at(container).ask == kMasterAsk) end_lingering();
+  if (session_.unregistered && held.ask == kMasterAsk) end_lingering();
   if (ending.lost)
     context_.scheduler().post(event::EvictContainer{id(), container, EndReason::kLost});
   context_.scheduler().post(event::ContainerExited{container});
+}
+
+// Its number is the task's, and its attempt's the try's.
+void Application::enter_in_history(const ContainerRecord& container, const TaskExit& exit) {
+  if (suspended_) return;
+  context_.premises.books.record(id(),
+                                 {.task = {{container.key.serial()}, container.key.attempt.number},
+                                  .item = container.key.text(),
+                                  .started = stamp() - exit.wall_time,
+                                  .size = container.size,
+                                  .exit = exit});
+}
+
+void Application::master_ended(const ContainerRecord& container, bool excused) {
+  if (!has_attempt() || container.key.attempt != attempt().key || session_.unregistered) return;
+  attempt().excused = excused;
+  attempt().diagnostics =
+      fmt::format("AM Container for {} exited with  exitCode: {}\nDiagnostics: {}",
+                  attempt().key.text(), container.exit_status, container.diagnostics);
 }
 
 void Application::on(const notice::ContainerEnded& ended) {
@@ -170,11 +234,8 @@ void Application::on(const notice::ContainerEnded& ended) {
 
   const bool current = held.key.attempt == attempt().key;
   if (held.ask == kMasterAsk) {
-    if (current && attempt().finished == 0) {
-      attempt().diagnostics =
-          fmt::format("AM Container for {} exited with  exitCode: {}\nDiagnostics: {}",
-                      attempt().key.text(), container.exit_status, container.diagnostics);
-    }
+    master_ended(container,
+                 ended.reason == EndReason::kLost || ended.reason == EndReason::kPreempted);
   } else if (held.delivered) {
     if (current || record_.submission.keep_containers) session_.news.ended.push_back(container);
   } else if (current) {
@@ -185,6 +246,8 @@ void Application::on(const notice::ContainerEnded& ended) {
       ++ask.settled;
     }
   }
+  if (held.delivered) save(container);
+  save();
   ended_.push_back(held.key);
   forget_ended(kEndedWhileRunning);
 }
@@ -200,17 +263,19 @@ void Application::account(ContainerRecord& container, EndReason reason,
     record_.used_for_millis[kind] += container.size[kind] * age;
   }
   if (reason == EndReason::kPreempted) {
-    const bool is_master = container.key.number == 1 && !record_.submission.unmanaged;
-    ++(is_master ? record_.preempted_masters : record_.preempted_tasks);
+    ++(is_master(container.key) ? record_.preempted_masters : record_.preempted_tasks);
     record_.preempted += container.size;
   }
   if (reason != EndReason::kExited || !ending || ending->stopped) return;
   ++(container.exit_status == 0 ? tally_.succeeded : tally_.failed);
   // What falls over once its application has succeeded or been killed is of no interest.
   const bool matters = !verdict_ || record_.final_status == FinalStatus::kFailed;
-  if (container.exit_status == 0 || !matters || context_.failures.size() >= Context::kMaxFailures) {
-    return;
-  }
+  container.blamed = container.exit_status != 0 && matters;
+  if (container.blamed) blame(container);
+}
+
+void Application::blame(const ContainerRecord& container) {
+  if (context_.failures.size() >= Context::kMaxFailures) return;
   const Tenant tenant = tenant_of(container);
   context_.failures.push_back(
       {tenant.container, tenant.node.name,
@@ -219,7 +284,10 @@ void Application::account(ContainerRecord& container, EndReason reason,
 }
 
 void Application::forget_ended(std::size_t most) {
-  for (; ended_.size() > most; ended_.pop_front()) record_.containers.erase(ended_.front());
+  for (; ended_.size() > most; ended_.pop_front()) {
+    record_.containers.erase(ended_.front());
+    context_.ledger.forget(ended_.front());
+  }
 }
 
 }  // namespace bobbin::yarn

@@ -17,6 +17,8 @@ std::vector<ContainerRecord> Application::enroll(const std::string& host, std::i
   attempt().host = host;
   attempt().rpc_port = port;
   attempt().page = page;
+  repeat_last_word();
+  save();
   context_.scheduler().post(event::RegisterMaster{id()});
   std::vector<ContainerRecord> kept;
   for (const auto& [key, container] : live_) {
@@ -28,7 +30,7 @@ std::vector<ContainerRecord> Application::enroll(const std::string& host, std::i
 
 void Application::report(float progress, const std::string& page) {
   record_.progress = std::isnan(progress) ? 0 : std::clamp(progress, 0.0F, 1.0F);
-  if (!page.empty()) attempt().page = page;
+  if (!page.empty() && std::exchange(attempt().page, page) != page) save();
   context_.scheduler().post(event::MasterHeartbeat{id()});
 }
 
@@ -80,6 +82,8 @@ void Application::on(const notice::ContainerResized& resized) {
   const bool grew = wish ? wish->grows() : container.size.fits_in(size);
   record_.used += size - std::exchange(container.size, size);
   ++container.version;
+  held.tenure.limit = resized.limit;
+  save(held);
   session_.news.resized.emplace_back(container, grew);
 }
 
@@ -106,6 +110,7 @@ void Application::flush() {
     const auto held = held_.find(container);
     if (held == held_.end()) continue;
     held->second.delivered = true;
+    save(held->second);
     ++session_.asks[held->second.ask].settled;
     news.granted.push_back(record_.containers.at(held->second.key));
     context_.scheduler().post(
@@ -118,6 +123,19 @@ void Application::flush() {
   }
   session_.asks.recycle();
   std::exchange(session_.collector, {})(std::move(news));
+}
+
+void Application::tell(std::int32_t response_id, const std::vector<ContainerRecord>& ended) {
+  if (ended.empty() && session_.last_word.ended.empty()) return;
+  session_.last_word = {response_id};
+  for (const ContainerRecord& each : ended) {
+    const auto container = record_.containers.find(each.key);
+    if (container == record_.containers.end()) continue;
+    container->second.told = true;
+    save(container->second);
+    session_.last_word.ended.push_back(each.key);
+  }
+  save();
 }
 
 // A managed AM runs on: Flink's then stops its containers, and MapReduce's serves its client.
@@ -136,6 +154,8 @@ void Application::unregister(FinalStatus status, const std::string& diagnostics,
     record_.state = PublicState::kFinished;
     attempt().page = page;
   }
+  suspended_ = false;
+  save();
   if (record_.submission.unmanaged) return end_lingering();
   session_.asks.withdraw();
   context_.scheduler().post(event::MasterHeartbeat{id()});

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "scheduler/policy/hadoop/values.h"
 #include "tools/server/admin.h"
+#include "tools/server/books.h"
 #include "tools/server/log.h"
 #include "tools/yarn/rpc/conversation.h"
 
@@ -52,6 +53,7 @@ bool Applications::hear(const Notice& notice) {
     } else if constexpr (std::is_same_v<N, notice::NodeChanged>) {
       if (what.state == NodeState::kLost || what.state == NodeState::kDecommissioned) {
         context_.runner->lose_node(what.node);
+        for (const auto& [id, app] : live_) app->node_lost(what.node);
       }
       if (what.state == NodeState::kRunning) context_.ousted.erase(what.node);
       for (const auto& [id, app] : live_) app->node_changed(what.node);
@@ -70,10 +72,16 @@ void Applications::flush() {
     if (due) waiter->second();
     waiter = due ? waiters_.erase(waiter) : std::next(waiter);
   }
-  if (!waiters_.empty()) return;  // one of them may want to know how these ended
+  // A waiter may want to know how they ended, and a server that closes has suspended some.
+  if (waiters_.empty() && !context_.closing) forget_oldest();
+  context_.ledger.flush();
+}
+
+void Applications::forget_oldest() {
   for (; concluded_.size() > context_.site.max_ended; concluded_.pop_front()) {
     const auto oldest = all_.extract(concluded_.front());
     context_.workspaces->forget(oldest.mapped()->logs());
+    context_.ledger.forget(oldest.key());
   }
 }
 
@@ -127,7 +135,10 @@ Resource Applications::largest(const std::string& queue) const {
 
 ApplicationKey Applications::new_application() {
   const AppId id = *promised_.insert(context_.premises.next_id()).first;
-  if (promised_.size() > kMaxPromised) promised_.erase(promised_.begin());
+  context_.ledger.promise(id, true);
+  if (promised_.size() > kMaxPromised) {
+    context_.ledger.promise(promised_.extract(promised_.begin()).value(), false);
+  }
   return {started(), id};
 }
 
@@ -150,14 +161,52 @@ Status Applications::complete(Submission& submission) const {
   return {};
 }
 
-Application& Applications::add(ApplicationRecord record) {
+Application& Applications::add(ApplicationRecord record, const Standing& standing) {
   const AppId id = record.key().id;
-  promised_.erase(id);
-  auto& app = all_[id] = std::make_unique<Application>(context_, std::move(record), [this, id] {
-    live_.erase(id);
-    concluded_.push_back(id);
-  });
-  return *(live_[id] = app.get());
+  const auto concluded = [this, id] {
+    if (live_.erase(id) > 0) concluded_.push_back(id);
+  };
+  auto& app = all_[id] =
+      std::make_unique<Application>(context_, std::move(record), standing, concluded);
+  live_[id] = app.get();
+  if (standing.concluded) concluded();
+  return *app;
+}
+
+// A new one.
+Application& Applications::enter(ApplicationRecord record, const Standing& standing) {
+  promised_.erase(record.key().id);
+  context_.ledger.promise(record.key().id, false);
+  context_.ledger.add(record, standing);
+  Application& app = add(std::move(record), standing);
+  context_.premises.books.open(app.job());
+  return app;
+}
+
+void Applications::recover(Ledger::Contents contents) {
+  promised_ = std::move(contents.promised);
+  Application::Remains remains;
+  for (const Survivor& task : context_.premises.machine.managers().survivors().tasks) {
+    const auto key = ContainerKey::parse(task.note);
+    if (!key || !contents.applications.contains(task.app)) continue;
+    const Survivor*& latest = remains[*key];
+    if (latest == nullptr || latest->task.number < task.task.number) latest = &task;
+  }
+  for (auto& [id, saved] : contents.applications) {
+    Application& app = add(std::move(saved.record), saved.standing);
+    if (app.concluded()) continue;
+    app.begin_epoch();
+    if (app.record().attempts.empty() && !saved.standing.verdict) {
+      admit(app);
+    } else {
+      app.recover(applicant_of(app.record()), std::move(saved.tenures), remains);
+    }
+  }
+}
+
+Applicant Applications::applicant_of(const ApplicationRecord& record) {
+  const Submission& asked = record.submission;
+  return {users_.find(record.user), asked.queue, asked.name, asked.priority};
 }
 
 Status Applications::submit(const std::string& user, Submission submission) {
@@ -170,13 +219,20 @@ Status Applications::submit(const std::string& user, Submission submission) {
   }
   BOBBIN_TRY(check_user_name(user));
   BOBBIN_TRY(complete(submission));
-  const Applicant applicant{users_.find(user), submission.queue, submission.name,
-                            submission.priority};
-  const Result<Placement> placement = context_.scheduler().place(applicant);
-  ApplicationRecord record{.user = user, .queue = submission.queue, .submitted = wall_clock()};
+  ApplicationRecord record{
+      .user = user,
+      .queue = submission.queue,
+      .state = PublicState::kNewSaving,
+      .submitted = wall_clock(),
+      .owner = context_.premises.settings.shared ? users_.find(user).id : UserId{::geteuid()}};
+  if (submission.lifetime > Duration::zero()) {
+    record.expires = record.submitted + submission.lifetime / std::chrono::milliseconds(1);
+  }
+  if (!context_.site.aggregates_logs) record.log_aggregation = "DISABLED";
   record.submission = std::move(submission);
+  const Result<Placement> placement = context_.scheduler().place(applicant_of(record));
   if (!placement) {
-    add(std::move(record))
+    enter(std::move(record), {})
         .reject(fmt::format("Application {} submitted by user {} is rejected: {}", key.text(), user,
                             placement.error().text()));
     return {};
@@ -190,14 +246,35 @@ Status Applications::submit(const std::string& user, Submission submission) {
   record.queue = rules.queues()[placement->queue].path;
   record.priority = placement->priority;
   log_info(printable(fmt::format("{} ({}) is in {}", key.text(), asked.name, record.queue)));
-  Application& app = add(std::move(record));
-  if (app.record().submission.unmanaged || (held_.empty() && has_room_for(master))) {
-    app.submit(applicant, *placement, master, label);
-  } else {
-    app.hold("the AMs that run, or are ahead of it, would have more than half the memory");
-    held_.push_back({key.id, applicant, master, label});
-  }
+  enter(std::move(record),
+        {master.charged, master.reserved, master.limit, rules.labels()[label.value].name});
+  const auto stored = [this, key](const Status& outcome) {
+    const auto app = live_.find(key.id);
+    if (app == live_.end()) return;
+    if (outcome) return admit(*app->second);
+    app->second->reject(
+        fmt::format("Application {} cannot be stored: {}", key.text(), outcome.error().text()));
+  };
+  // A throwaway cluster does not outlast a power cut anyway.
+  context_.ledger.after(stored, /*durably=*/context_.premises.settings.yarn.throwaway.empty());
   return {};
+}
+
+void Applications::admit(Application& app) {
+  if (app.record().submission.unmanaged || (held_.empty() && has_room_for(app.master()))) {
+    return schedule(app);
+  }
+  app.hold("the AMs that run, or are ahead of it, would have more than half the memory");
+  held_.push_back(app.id());
+}
+
+void Applications::schedule(Application& app) {
+  const Applicant applicant = applicant_of(app.record());
+  if (const Result<Placement> placement = context_.scheduler().place(applicant)) {
+    app.submit(applicant, *placement);
+  } else {
+    app.reject(placement.error().text());
+  }
 }
 
 // bobbin's own policies know nothing of AMs, which could fill the machine and all wait for tasks.
@@ -211,15 +288,10 @@ bool Applications::has_room_for(const Demand& master) const {
 
 void Applications::admit_held() {
   for (; !held_.empty(); held_.pop_front()) {
-    const Held& next = held_.front();
-    const auto app = live_.find(next.id);
+    const auto app = live_.find(held_.front());
     if (app == live_.end()) continue;
-    if (!has_room_for(next.master)) return;
-    if (const Result<Placement> placement = context_.scheduler().place(next.applicant)) {
-      app->second->submit(next.applicant, *placement, next.master, next.label);
-    } else {
-      app->second->reject(placement.error().text());
-    }
+    if (!has_room_for(app->second->master())) return;
+    schedule(*app->second);
   }
 }
 

@@ -27,13 +27,17 @@ class Applications final : public Cluster {
   // Those that have not concluded.
   [[nodiscard]] const std::map<AppId, Application*>& live() const { return live_; }
 
+  // Takes over those of earlier servers, with the containers that still run. Only while the
+  // scheduler is paused.
+  void recover(Ledger::Contents contents);
+
   // Returns whether it was about one of these.
   bool hear(const Notice& notice);
   void flush();
   // Calls `then` at the end of the first turn in which `condition` holds.
   void when(std::function<bool()> condition, std::function<void()> then);
 
-  [[nodiscard]] Millis started() const override { return context_.started; }
+  [[nodiscard]] Millis started() const override { return context_.identity.started; }
   [[nodiscard]] const std::string& own_user() const override { return users_.own_name(); }
   [[nodiscard]] const std::string& root() const override { return context_.root; }
   [[nodiscard]] const hadoop::ResourceTypes& types() const override { return context_.types(); }
@@ -52,6 +56,9 @@ class Applications final : public Cluster {
   }
   ApplicationKey new_application() override;
   Status submit(const std::string& user, Submission submission) override;
+  void when_stored(std::function<void()> then) override {
+    context_.ledger.after([then = std::move(then)](const Status&) { then(); });
+  }
   Result<bool> kill(const std::string& user, const ApplicationKey& key,
                     const std::string& why) override;
   Status move(const std::string& user, const ApplicationKey& key,
@@ -60,24 +67,22 @@ class Applications final : public Cluster {
                                   std::int32_t priority) override;
 
  private:
-  struct Held {
-    AppId id;
-    Applicant applicant;
-    Demand master;
-    LabelId label;
-  };
-
   Status complete(Submission& submission) const;
-  Application& add(ApplicationRecord record);
+  Application& add(ApplicationRecord record, const Standing& standing);
+  Application& enter(ApplicationRecord record, const Standing& standing);
+  Applicant applicant_of(const ApplicationRecord& record);
+  void admit(Application& app);
+  void schedule(Application& app);
   [[nodiscard]] bool has_room_for(const Demand& master) const;
   void admit_held();
+  void forget_oldest();
 
   Context& context_;
   Users users_;
   std::set<AppId> promised_;
   std::map<AppId, std::unique_ptr<Application>> all_;
   std::map<AppId, Application*> live_;
-  std::deque<Held> held_;  // back from the scheduler
+  std::deque<AppId> held_;  // back from the scheduler
   std::deque<AppId> concluded_;
   std::set<AppId> stirred_;
   std::list<std::pair<std::function<bool()>, std::function<void()>>> waiters_;

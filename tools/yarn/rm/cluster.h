@@ -37,6 +37,9 @@ class Cluster {
   virtual ApplicationKey new_application() = 0;
   // Submitting again does nothing. As in YARN, one that its queue rejects is FAILED and no Error.
   virtual Status submit(const std::string& user, Submission submission) = 0;
+  // Calls `then` when a successor would know all that has been done, or the store has failed. No
+  // change is acknowledged before that.
+  virtual void when_stored(std::function<void()> then) = 0;
   // Returns whether it has ended by now.
   virtual Result<bool> kill(const std::string& user, const ApplicationKey& key,
                             const std::string& why) = 0;

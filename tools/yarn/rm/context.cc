@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tools/yarn/net/fault.h"
 
 namespace bobbin::yarn {
@@ -19,6 +21,12 @@ std::optional<NodeId> Context::find_node(std::string_view name) const {
     }
   }
   return std::nullopt;
+}
+
+LabelId Context::label_named(const std::string& name) const {
+  const auto& labels = scheduler().rules().labels();
+  const auto found = std::ranges::find(labels, name, &Label::name);
+  return {static_cast<std::uint16_t>(found == labels.end() ? 0 : found - labels.begin())};
 }
 
 bool Context::has_hadoops_rules() const {

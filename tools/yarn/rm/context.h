@@ -3,6 +3,7 @@
 
 #include "tools/server/door.h"
 #include "tools/yarn/nm/runner.h"
+#include "tools/yarn/rm/ledger.h"
 #include "tools/yarn/rm/site.h"
 #include "tools/yarn/rm/tokens.h"
 
@@ -16,7 +17,8 @@ struct Context {
   Site site;
   hadoop::Site sizes;  // and ACLs, as the scheduler has them
   std::string root;
-  Millis started = wall_clock();
+  Ledger ledger{premises.store};
+  Identity identity;
   Tokens tokens;
   Address web;
   std::vector<NodeAddress> nodes;  // by NodeId
@@ -31,6 +33,9 @@ struct Context {
   [[nodiscard]] std::string tracking_url(const ApplicationKey& key) const;
   // By a node's host, its host and port, or its name.
   [[nodiscard]] std::optional<NodeId> find_node(std::string_view name) const;
+
+  // The default one, if the configuration no longer has it.
+  [[nodiscard]] LabelId label_named(const std::string& name) const;
 
   // False under bobbin.toml's own policies, which neither round sizes nor limit AMs.
   [[nodiscard]] bool has_hadoops_rules() const;

@@ -87,6 +87,7 @@ class Master {
       reply(nothing.SerializeAsString());
       return {};
     }
+    if (!app_.registered()) app_.resync(request.response_id());
     BOBBIN_TRY(check_registered());
     if (after(request.response_id()) == dialogue.response_id) {  // it missed that reply
       app_.report(app_.record().progress, {});
@@ -114,8 +115,8 @@ class Master {
   [[nodiscard]] Status check_registered() const {
     if (app_.registered()) return {};
     return fault(Fault::kMasterNotRegistered,
-                 fmt::format("AM is not registered for known application attempt: {}. AM should "
-                             "re-register.",
+                 fmt::format("AM is not registered for known application attempt: {} or RM had "
+                             "restarted after AM registered. AM should re-register.",
                              attempt().text()));
   }
 
@@ -195,6 +196,7 @@ class Master {
     Dialogue& dialogue = app_.dialogue();
     if (news) {
       dialogue.response_id = after(dialogue.response_id);
+      app_.tell(dialogue.response_id, news->ended);
       dialogue.last_reply = response_with(*news).SerializeAsString();
     }
     for (const auto& reply : std::exchange(dialogue.waiting, {})) {

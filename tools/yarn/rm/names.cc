@@ -52,8 +52,10 @@ std::string AttemptKey::text() const {
 }
 
 std::string ContainerKey::text() const {
-  return fmt::format("container_{}_{:04}_{:02}_{:06}", attempt.application.cluster,
-                     attempt.application.id.value, attempt.number, number);
+  const std::uint64_t epoch = number >> kSerialBits;
+  return fmt::format("container_{}{}_{:04}_{:02}_{:06}",
+                     epoch == 0 ? "" : fmt::format("e{:02}_", epoch), attempt.application.cluster,
+                     attempt.application.id.value, attempt.number, serial());
 }
 
 std::optional<ApplicationKey> ApplicationKey::parse(std::string_view text) {
@@ -67,8 +69,18 @@ std::optional<AttemptKey> AttemptKey::parse(std::string_view text) {
 }
 
 std::optional<ContainerKey> ContainerKey::parse(std::string_view text) {
-  const auto numbers = numbers_of<4>(text, "container");
-  return numbers ? std::optional(ContainerKey{attempt_of(*numbers), (*numbers)[3]}) : std::nullopt;
+  constexpr std::string_view kWithEpoch = "container_e";
+  std::string_view kind = "container";
+  std::uint64_t epoch = 0;
+  if (text.starts_with(kWithEpoch)) {
+    const auto [end, failure] =
+        std::from_chars(text.begin() + kWithEpoch.size(), text.end(), epoch);
+    if (failure != std::errc() || epoch > kMaxEpoch) return std::nullopt;
+    kind = {text.begin(), end};
+  }
+  const auto numbers = numbers_of<4>(text, kind);
+  if (!numbers || (*numbers)[3] >> kSerialBits != 0) return std::nullopt;
+  return ContainerKey{attempt_of(*numbers), epoch << kSerialBits | (*numbers)[3]};
 }
 
 }  // namespace bobbin::yarn

@@ -1,5 +1,5 @@
 // What YARN's clients can learn of applications, attempts, containers and nodes. The engine decides
-// the states; these add what it never sees.
+// the states; these add what it never sees. Their fields are stored: see ledger.h.
 #pragma once
 
 #include <map>
@@ -62,6 +62,9 @@ struct Submission {
   Duration lifetime{};  // zero is unlimited
   std::string view_acl;
   std::string modify_acl;
+  BOBBIN_FIELDS(key, name, queue, type, priority, unmanaged, launch.resources, launch.tokens,
+                launch.commands, size, label, master_label, max_attempts, failures_lapse,
+                keep_containers, lifetime, view_acl, modify_acl)
 };
 
 struct ContainerRecord {
@@ -76,6 +79,10 @@ struct ContainerRecord {
   bool started = false;  // its node has been asked to run something in it
   int exit_status = exit_status::kInvalid;
   std::string diagnostics;
+  bool told = false;    // its end was in a reply to its AM
+  bool blamed = false;  // its failure is worth showing
+  BOBBIN_FIELDS(key, node, size, priority, request_id, version, created, finished, started,
+                exit_status, diagnostics, told, blamed)
 
   [[nodiscard]] bool ended() const { return finished != 0; }
 };
@@ -90,6 +97,8 @@ struct AttemptRecord {
   std::int32_t rpc_port = -1;
   std::string page;  // a URL; may be empty, or lack its scheme
   std::string diagnostics;
+  bool excused = false;  // its AM was lost or preempted
+  BOBBIN_FIELDS(key, state, started, finished, master, host, rpc_port, page, diagnostics, excused)
 };
 
 struct ApplicationRecord {
@@ -116,6 +125,10 @@ struct ApplicationRecord {
   std::uint32_t preempted_tasks = 0;
   Resource preempted;
   std::string log_aggregation = "NOT_START";  // DISABLED, NOT_START, RUNNING, SUCCEEDED or FAILED
+  UserId owner;                               // the account that its containers run as
+  BOBBIN_FIELDS(user, queue, priority, state, final_status, progress, diagnostics, submitted,
+                launched, finished, expires, attempts, used_for_millis, preempted_masters,
+                preempted_tasks, preempted, log_aggregation, owner)
 
   [[nodiscard]] const ApplicationKey& key() const { return submission.key; }
   [[nodiscard]] bool ended() const { return state >= PublicState::kFinished; }

@@ -11,7 +11,7 @@ constexpr std::int32_t kKeyId = 1;  // the secret never changes
 
 }  // namespace
 
-Tokens::Tokens() : secret_(random_bytes(kSecretBytes)) {}
+std::string Tokens::new_secret() { return random_bytes(kSecretBytes); }
 
 std::string Tokens::password(std::string_view kind, std::string_view identifier) const {
   return hmac_sha1(secret_, std::string(kind).append(1, '\0').append(identifier));

@@ -1,5 +1,5 @@
 // The tokens that this cluster gives out. A password is a keyed hash of its kind and identifier, so
-// nothing is stored, and none outlives the server.
+// only the key is stored.
 #pragma once
 
 #include "scheduler/policy/hadoop/sizes.h"
@@ -14,7 +14,9 @@ inline constexpr const char* kContainerToken = "ContainerToken";
 
 class Tokens {
  public:
-  Tokens();
+  static std::string new_secret();
+  Tokens() = default;
+  explicit Tokens(std::string secret) : secret_(std::move(secret)) {}
 
   [[nodiscard]] Token for_master(const AttemptKey& attempt) const;
   [[nodiscard]] Token for_node(const AttemptKey& attempt, const Address& node,
