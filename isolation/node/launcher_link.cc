@@ -40,11 +40,13 @@ Result<Fd> write_new(const std::string& path, std::string_view bytes) {
 }
 
 Result<pid_t> run_launcher(const std::string& program, const Fd& socket, const Fd& listener) {
+  // The listener may have the very number that the socket is about to be given.
+  const Fd clear(::fcntl(listener.get(), F_DUPFD_CLOEXEC, launcher::kListenerFd + 1));
+  if (!clear) return os_error("start", program);
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  // Both lie above these numbers, which the server's own event loop and lock have taken.
   posix_spawn_file_actions_adddup2(&files, socket.get(), launcher::kSocketFd);
-  posix_spawn_file_actions_adddup2(&files, listener.get(), launcher::kListenerFd);
+  posix_spawn_file_actions_adddup2(&files, clear.get(), launcher::kListenerFd);
   posix_spawn_file_actions_addclosefrom_np(&files, launcher::kListenerFd + 1);
   // Tasks inherit the first as their empty input.
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
