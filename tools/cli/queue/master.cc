@@ -33,9 +33,8 @@ Status enter_folder(const control::Work& work) {
 
 // Files that it names are read once, and stored before any task starts.
 Result<batch::Listing> fetch_items(am::Connection& connection, AppId id,
-                                   const control::Work& work) {
-  if (!work.has_items) return batch::Listing();
-  const std::vector<Fd> parcel = BOBBIN_TRY(connection.socket().take_fds(1));
+                                   const std::vector<Fd>& parcel) {
+  if (parcel.empty()) return batch::Listing();
   auto listing = wire::decode_stored<batch::Listing>(
       BOBBIN_TRY(unwrap_parcel(parcel.front(), control::kMaxItemBytes)));
   if (!listing) return unreadable();
@@ -49,11 +48,13 @@ Result<batch::Listing> fetch_items(am::Connection& connection, AppId id,
 
 Result<std::unique_ptr<batch::Attempt>> prepare(am::Connection& connection, AppId id) {
   const auto work = BOBBIN_TRY(connection.call<control::Work>(control::FetchWork{id}));
+  // Before anything can fail, or it would be taken for the channel's memory.
+  const auto parcel = BOBBIN_TRY(connection.socket().take_fds(work.has_items ? 1 : 0));
   auto order = wire::decode_stored<batch::WorkOrder>(work.work);
   if (!order) return unreadable();
   BOBBIN_TRY(enter_folder(work));
   RunOptions options{.recipe = order->recipe, .environment = work.context.overrides};
-  options.sources = BOBBIN_TRY(fetch_items(connection, id, work)).sources;
+  options.sources = BOBBIN_TRY(fetch_items(connection, id, parcel)).sources;
   if (options.sources.empty() &&
       BOBBIN_TRY(batch::Recipe::parse(options.recipe)).item_placeholder() != nullptr) {
     return Error{"its command has a placeholder, and the job that it follows has no items"};
