@@ -290,9 +290,13 @@ void Queue::succeeded(AppId id, TaskKey task) {
   Active& active = active_.at(id);
   active.failures = 0;
   if (!active.work.alone && !std::exchange(active.woke_followers, true)) wake_followers(active);
-  for (auto [at, end] = followers_.equal_range(id); at != end; ++at) {
-    jobs_.tell(at->second, am::ParentSucceeded{task, task});
-  }
+  if (!followers_.contains(id)) return;
+  // Until it is stored the task may yet run again, and would do so under its follower.
+  books_.store().write({}, [this, id, task] {
+    for (auto [at, end] = followers_.equal_range(id); at != end; ++at) {
+      jobs_.tell(at->second, am::ParentSucceeded{task, task});
+    }
+  });
 }
 
 void Queue::wake_followers(Active& active) {
