@@ -48,7 +48,9 @@ class Verdict:
         state = "failed" if failed else "succeeded" if ran == job.tasks else "cancelled"
         expected = (state, len(ran) - len(failed), len(failed))
         said = (status["state"], status["tasks"]["succeeded"], status["tasks"]["failed"])
-        if said != expected:
+        # A run exits without waiting for the store, so its last word can die with the server.
+        unheard = job.foreground and status["cause"] and "server" in self.scene.killed.values()
+        if said != expected and not unheard:
             yield f"{job.name} ended as {said}, not as {expected}"
         tries = self.scene.query("history", str(status["id"]))
         for key, task in enumerate(job.tasks, 1):
@@ -76,7 +78,9 @@ class Verdict:
             yield f"the runs of {name} ended with {codes}, not with {due}"
         for run in runs:
             stored = tries.get(run.number, {}).get("exit_code")
-            if stored != run.code and (not self.excused(run) or run is runs[-1]):
+            # A foreground run remembers by itself an exit that was lost with its launcher.
+            counts = not self.excused(run) or (run is runs[-1] and not job.foreground)
+            if stored != run.code and counts:
                 yield f"try {run.number} of {name} ended with {run.code}, but is stored as {stored}"
         if "launcher" not in self.scene.killed.values() and len(tries) != len(runs):
             yield f"{name} ran {len(runs)} times, but the history has tries {list(tries)}"
