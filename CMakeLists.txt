@@ -54,6 +54,7 @@ foreach(part core scheduler isolation am tools)
 endforeach()
 # Each looks for the others in its own folder.
 install(TARGETS bobbin bobbind bobbin-launcher bobbin-localizer bobbin-standby COMPONENT programs)
+include(tools/systemd/units.cmake)
 
 if(BOBBIN_TESTS)
   enable_testing()

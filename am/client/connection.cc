@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
+#include <atomic>
 #include <optional>
 
 #include "am/client/start_server.h"
@@ -56,10 +57,18 @@ Error wrong_user(const std::string& home) {
           "set BOBBIN_HOME to a folder of your own"};
 }
 
+Error shared_is_down(const Home& home) {
+  return {fmt::format("the shared server in {} is not running", home.shared),
+          "ask root to run 'systemctl start bobbin', or set BOBBIN_HOME to a folder of your own"};
+}
+
+// To the home's shared server if it has one, and otherwise to its own.
 Result<Reception> greet(MessageSocket socket, const Home& home) {
+  const bool shared = !home.shared.empty();
   const ucred peer = BOBBIN_TRY(socket.peer());
   // Before a word is sent: a job carries the environment, and its secrets.
-  if (peer.uid != ::geteuid()) return wrong_user(home.path());
+  if (shared && peer.uid != 0) return wrong_user(home.shared);
+  if (!shared && peer.uid != ::geteuid()) return wrong_user(home.path());
   if (peer.pid == 0 && !home.is_private()) return Reception(Elsewhere{});  // another pid namespace
 
   const Instant deadline = now() + kGreetingTimeout;
@@ -70,13 +79,17 @@ Result<Reception> greet(MessageSocket socket, const Home& home) {
     BOBBIN_TRY(wait_for_exit(greeting->pid));
     return Reception(Gone{});
   }
+  if (greeting->verdict == control::Verdict::kWrongUser && shared) {
+    return Error{"you have as many connections to the shared server as it allows",
+                 "end some of your bobbin commands that wait or follow"};
+  }
   if (greeting->verdict == control::Verdict::kWrongUser) return wrong_user(home.path());
   if (greeting->verdict != control::Verdict::kWelcome) return incompatible(*greeting);
 
   auto server = socket.wait_receive<control::ServerInfo>(deadline);
   if (!server) return lost(server.error(), peer.pid);
   if (!home.is_private() && server->mounts != mount_namespace()) return Reception(Elsewhere{});
-  if (!home.is_private() && server->groups != own_groups())
+  if (!home.is_private() && !shared && server->groups != own_groups())
     return Reception(Elsewhere{Confinement::kGroups});
   return Reception(Welcomed{std::move(socket), *std::move(server)});
 }
@@ -120,9 +133,17 @@ Result<Connection> Connection::inherit(Fd socket) {
 Result<Connection> Connection::open(const ConnectOptions& options) {
   const control::ServerFlags flags = BOBBIN_TRY(normalize(options.flags));
   Home home = BOBBIN_TRY(options.outer ? find_outer_home() : find_home());
+  // A job's id means another job to the caller's own server, so no command goes over to that.
+  static std::atomic<bool> keeps_to_shared = false;
   bool started = false;
   for (int round = 0; round < kMaxRounds; ++round) {
-    auto socket = connect_to_home(home.path());
+    auto socket = connect_to_home(home.shared.empty() ? home.path() : home.shared);
+    if (!socket && !home.shared.empty()) {
+      if (socket.error().code != ENOENT) return socket.error();
+      if (home.chosen || keeps_to_shared) return shared_is_down(home);
+      home.shared.clear();
+      continue;
+    }
     if (!socket && socket.error().code == ENOENT &&
         (options.start_server || (options.wake_server && home.has_store()))) {
       BOBBIN_TRY(start_server(home, flags));
@@ -133,10 +154,11 @@ Result<Connection> Connection::open(const ConnectOptions& options) {
     Reception reception = BOBBIN_TRY(greet(MessageSocket(*std::move(socket)), home));
     if (const auto* other = std::get_if<Elsewhere>(&reception)) home = home.confined(other->why);
     if (auto* welcomed = std::get_if<Welcomed>(&reception)) {
+      if (!home.shared.empty()) keeps_to_shared = true;
       BOBBIN_TRY(check_server_has(flags, welcomed->server));
       if (started && options.show_warnings) show_warnings(welcomed->server);
-      return Connection(std::move(welcomed->socket), std::move(welcomed->server), home.confinement,
-                        options);
+      return Connection(std::move(welcomed->socket), std::move(welcomed->server),
+                        home.shared.empty() ? home.confinement : Confinement::kNone, options);
     }
   }
   return Error{"the server exits as soon as it starts",

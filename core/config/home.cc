@@ -105,6 +105,12 @@ bool Home::has_store() const {
 
 Home Home::confined(Confinement why) const { return {base, chosen, why, confinement_key()}; }
 
+bool is_shared_home(const std::string& path) {
+  struct stat mark{};
+  return ::lstat(fmt::format("{}/{}", path, kSharedMark).c_str(), &mark) == 0 &&
+         S_ISREG(mark.st_mode) && mark.st_uid == 0;
+}
+
 Result<Home> find_home(const std::string& shared_tmp) {
   Home home{.base = environment_value("BOBBIN_HOME")};
   home.chosen = !home.base.empty();
@@ -114,6 +120,10 @@ Result<Home> find_home(const std::string& shared_tmp) {
     const auto here = real_path(".");
     if (!here) return Error{"the current folder is gone", "make BOBBIN_HOME an absolute path"};
     home.base = *here + "/" + home.base;
+  }
+  if (std::string shared = home.chosen ? home.base : kSharedHome; is_shared_home(shared)) {
+    home.shared = std::move(shared);
+    if (home.chosen) home.base = BOBBIN_TRY(default_base(shared_tmp));
   }
   const Confinement confinement = find_confinement();
   // A home chosen in a container is that container's, unless its server proves to be outside.
@@ -133,7 +143,11 @@ Result<Home> find_outer_home() {
       !(outer + "/").starts_with(chosen + (chosen.ends_with('/') ? "" : "/"))) {
     return find_home();
   }
-  return Home{.base = outer, .chosen = true};
+  if (!is_shared_home(outer)) return Home{.base = outer, .chosen = true};
+  Home home = BOBBIN_TRY(find_home());
+  home.chosen = true;
+  home.shared = outer;
+  return home;
 }
 
 Result<Fd> connect_to_home(const std::string& path) {

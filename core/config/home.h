@@ -16,6 +16,9 @@ inline constexpr const char* kLogFile = "server.log";
 inline constexpr const char* kServerVariable = "BOBBIN_SERVER";
 // A home with this file has one server for all callers, however they are confined.
 inline constexpr const char* kThrowawayMark = "throwaway";
+// A home in which root has made this file is a shared server's, and no command starts one there.
+inline constexpr const char* kSharedMark = "shared-server";
+inline constexpr const char* kSharedHome = "/var/lib/bobbin";
 inline constexpr const char* kPrivateHomes = "private";
 // Beside those, the stores and logs of private servers, which outlast their homes.
 inline constexpr const char* kPrivateStates = "kept";
@@ -30,6 +33,8 @@ struct Home {
   bool chosen = false;  // by BOBBIN_HOME
   Confinement confinement = Confinement::kNone;
   std::string key;  // of the confinement, if there is one
+  // A shared server's home, to be tried first. If that is the chosen one, `base` is the default.
+  std::string shared;
 
   [[nodiscard]] bool is_private() const { return confinement != Confinement::kNone; }
   // `base`, or for a confined caller base/private/KEY.
@@ -42,7 +47,9 @@ struct Home {
   [[nodiscard]] Home confined(Confinement why) const;
 };
 
-// The calling process's home. Every command pays for this, so it is about nine system calls for
+bool is_shared_home(const std::string& path);
+
+// The calling process's home. Every command pays for this, so it is about ten system calls for
 // a caller that is not confined. `shared_tmp` is the place of last resort.
 Result<Home> find_home(const std::string& shared_tmp = "/var/tmp");
 

@@ -18,7 +18,7 @@ std::string resolve(const std::string& directory, const std::string& path) {
 
 // What follows the #!, if there is one.
 std::optional<std::string> shebang(const std::string& file) {
-  const auto fd = open_file(file, O_RDONLY | O_NONBLOCK);
+  const auto fd = open_file(file, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   std::array<char, kShebangBytes> head;
   const ssize_t count = fd ? ::read(fd->get(), head.data(), head.size()) : 0;
   const std::string_view text(head.data(), std::max<ssize_t>(count, 0));
@@ -44,7 +44,8 @@ LaunchFailure broken_program(const std::string& directory, const std::string& pa
 
 LaunchFailure not_found(const SpawnPlan& plan, const std::string& program) {
   for (const char* const* path = plan.paths; *path != nullptr; ++path) {
-    if (::access(resolve(plan.directory, *path).c_str(), F_OK) == 0) {
+    // Not access(), which would be root's even while Acting.
+    if (struct stat status{}; ::stat(resolve(plan.directory, *path).c_str(), &status) == 0) {
       return broken_program(plan.directory, *path);
     }
   }
@@ -61,19 +62,20 @@ LaunchFailure not_found(const SpawnPlan& plan, const std::string& program) {
 }
 
 LaunchFailure exec_failure(const SpawnPlan& plan, const std::string& program) {
-  if (plan.error == ENOENT) return not_found(plan, program);
-  Error error = os_error("run", plan.path, plan.error);
+  if (plan.outcome.error == ENOENT) return not_found(plan, program);
+  const char* path = plan.paths[plan.outcome.path];
+  Error error = os_error("run", path, plan.outcome.error);
   struct stat status{};
-  const bool exists = ::stat(resolve(plan.directory, plan.path).c_str(), &status) == 0;
+  const bool exists = ::stat(resolve(plan.directory, path).c_str(), &status) == 0;
   if (exists && S_ISDIR(status.st_mode)) {
-    error = {fmt::format("run {}: it is a folder", plan.path), "name a program"};
-  } else if (plan.error == EACCES) {
+    error = {fmt::format("run {}: it is a folder", path), "name a program"};
+  } else if (plan.outcome.error == EACCES) {
     error.remedy = "make it executable with chmod +x, on a file system that allows programs";
-  } else if (plan.error == E2BIG) {
+  } else if (plan.outcome.error == E2BIG) {
     error.remedy = "pass long arguments in a file";
-  } else if (plan.error == ENOMEM) {
+  } else if (plan.outcome.error == ENOMEM) {
     error.remedy = "give the task more memory with -m";
-  } else if (plan.error == ETXTBSY) {
+  } else if (plan.outcome.error == ETXTBSY) {
     error.remedy = "wait until it has been written";
   }
   return {kCannotRun, std::move(error)};
@@ -83,24 +85,30 @@ LaunchFailure exec_failure(const SpawnPlan& plan, const std::string& program) {
 
 LaunchFailure diagnose(const SpawnPlan& plan, const std::string& program) {
   Error error;
-  switch (plan.failed) {
+  switch (plan.outcome.failed) {
     case SpawnStep::kExec:
       return exec_failure(plan, program);
     case SpawnStep::kDirectory:
-      error = os_error("enter the working directory", plan.directory, plan.error);
+      error = os_error("enter the working directory", plan.directory, plan.outcome.error);
       error.remedy = "restore it, or run from another folder";
       break;
     case SpawnStep::kEnterGroup:
-      error = os_error("enter the task's cgroup", {}, plan.error);
+      error = os_error("enter the task's cgroup", {}, plan.outcome.error);
       error.remedy = "start the server with --isolation process";
       break;
+    case SpawnStep::kAccount:
+      error = os_error("become the task's user", {}, plan.outcome.error);
+      error.remedy =
+          "run the shared server as root with all its capabilities, on Linux 5.9 or later";
+      break;
     case SpawnStep::kStreams:
-      error = os_error("attach the task's standard streams", {}, plan.error);
+      error = os_error("attach the task's standard streams", {}, plan.outcome.error);
       break;
     case SpawnStep::kClone:
     case SpawnStep::kNone:
-      error = os_error("make a process for", program, plan.error);
-      if (plan.error == EAGAIN) error.remedy = "run fewer at once, or raise the process limit";
+      error = os_error("make a process for", program, plan.outcome.error);
+      if (plan.outcome.error == EAGAIN)
+        error.remedy = "run fewer at once, or raise the process limit";
       break;
   }
   return {kCannotRun, std::move(error)};

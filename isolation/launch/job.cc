@@ -21,6 +21,11 @@ constexpr auto kGranted = std::to_array<std::string_view>(
 constexpr auto kDropped =
     std::to_array<std::string_view>({"GOMP_CPU_AFFINITY", "KMP_AFFINITY", "BOBBIN_ARRAY_INDEX"});
 
+// What the kernel gives a user of the limits that are privileges. A job that brings none, as YARN's
+// do, must not inherit root's.
+constexpr auto kUnprivileged = std::to_array<ProcessLimit>(
+    {{RLIMIT_NICE, 0, 0}, {RLIMIT_RTPRIO, 0, 0}, {RLIMIT_MEMLOCK, 8 << 20, 8 << 20}});
+
 constexpr std::string_view kDefaultPath = "/usr/local/bin:/usr/bin:/bin";
 
 std::string_view name_of(std::string_view entry) { return entry.substr(0, entry.find('=')); }
@@ -32,8 +37,9 @@ Job::Job(AddJob job, std::vector<Fd> streams, const std::string& node)
       output_dir_(std::move(job.output_dir)),
       terms_(std::move(job.terms)),
       streams_(std::move(streams)),
-      renice_(context_.nice != ::getpriority(PRIO_PROCESS, 0)),
       search_path_(kDefaultPath) {
+  if (terms_.account) context_.nice = std::max(context_.nice, 0);
+  renice_ = context_.nice != ::getpriority(PRIO_PROCESS, 0);
   build_environment(job.app, node);
   choose_limits();
 }
@@ -57,6 +63,12 @@ void Job::build_environment(AppId app, const std::string& node) {
 }
 
 void Job::choose_limits() {
+  for (const ProcessLimit& usual : kUnprivileged) {
+    if (terms_.account &&
+        std::ranges::count(context_.limits, usual.resource, &ProcessLimit::resource) == 0) {
+      context_.limits.push_back(usual);
+    }
+  }
   for (ProcessLimit wanted : context_.limits) {
     rlimit own{};
     if (wanted.resource >= RLIM_NLIMITS ||
@@ -97,6 +109,11 @@ void Job::find_program(const std::string& program) {
   paths_.push_back(nullptr);
 }
 
+SpawnPlan Job::search(const std::string& program) {
+  find_program(program);
+  return {.paths = paths_.data(), .directory = context_.directory.c_str()};
+}
+
 SpawnPlan Job::plan(const Start& start, const std::string& tmpdir) {
   environment_.clear();
   for (const std::string& entry : constant_) environment_.push_back(entry.c_str());
@@ -127,6 +144,7 @@ SpawnPlan Job::plan(const Start& start, const std::string& tmpdir) {
                  .umask = context_.umask,
                  .renice = renice_,
                  .nice = context_.nice};
+  if (terms_.account) plan.run_as(*terms_.account);
   for (std::size_t i = 0; i < streams_.size(); ++i) {
     plan.streams[i] = streams_[i].get();
     if (std::cmp_equal(i, context_.terminal)) plan.terminal = context_.terminal;

@@ -24,6 +24,8 @@ class Job {
   // A plan with the program and its surroundings. It points into this job and `start`, and is good
   // until the next call.
   SpawnPlan plan(const Start& start, const std::string& tmpdir);
+  // Only the paths and the directory of such a plan, to explain an outcome that came late.
+  SpawnPlan search(const std::string& program);
 
  private:
   void build_environment(AppId app, const std::string& node);

@@ -1,6 +1,7 @@
 #include "isolation/launch/logs.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include <cstdio>
@@ -42,23 +43,49 @@ Status append_contents(std::string& to, const Fd& file, std::uint64_t size,
   return os_error("read", path, EIO);
 }
 
-Result<Fd> open_joined(const std::string& output_dir, const std::string& path) {
-  constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND;
-  if (auto file = open_file(path, kFlags)) return file;
-  BOBBIN_TRY(make_folders(output_dir));
-  return open_file(path, kFlags);
-}
-
 }  // namespace
 
-Status Logs::prepare() {
+Status Logs::prepare(const std::optional<Account>& account) {
+  if (account.has_value() != owner_.has_value() || (account && account->uid != owner_->uid)) {
+    files_ = std::array<Fd, 2>{Fd(), Fd()};
+    owner_ = account ? std::optional(Account{account->uid, account->gid}) : std::nullopt;
+  }
   for (std::size_t i = 0; i < files_.size(); ++i) {
     if (files_[i]) continue;
     BOBBIN_TRY(make_folders(paths_[i].substr(0, paths_[i].rfind('/'))));
+    ::unlink(paths_[i].c_str());  // its last user may still have it open
     // Appending, so that the next task writes from the start of the emptied file.
-    files_[i] = BOBBIN_TRY(open_file(paths_[i], O_RDWR | O_CREAT | O_TRUNC | O_APPEND));
+    Fd file = BOBBIN_TRY(open_file(paths_[i], O_RDWR | O_CREAT | O_EXCL | O_APPEND));
+    BOBBIN_TRY(give_away(file, paths_[i]));
+    files_[i] = std::move(file);
   }
   return {};
+}
+
+Status Logs::give_away(const Fd& file, const std::string& path) const {
+  if (!owner_ || ::fchown(file.get(), owner_->uid, owner_->gid) == 0) return {};
+  return os_error("give the task's user", path);
+}
+
+Status Logs::make_output_dir(const std::string& output_dir) const {
+  return owner_ ? make_hallway(output_dir) : make_folders(output_dir);
+}
+
+Result<Fd> Logs::open_joined(const std::string& output_dir, const std::string& path) const {
+  // Without O_NONBLOCK, a lease that its owner has taken would hold up the launcher.
+  constexpr int kFlags = O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK;
+  auto file = open_file(path, kFlags);
+  if (!file) {
+    BOBBIN_TRY(make_output_dir(output_dir));
+    file = BOBBIN_TRY(open_file(path, kFlags));
+  }
+  if (!owner_) return file;
+  struct stat status{};
+  if (::fstat(file->get(), &status) != 0) return os_error("examine", path);
+  if (status.st_uid == owner_->uid) return file;
+  if (status.st_uid != 0 || status.st_size > 0) return Error{path + " is another user's"};
+  BOBBIN_TRY(give_away(*file, path));
+  return file;
 }
 
 Status Logs::collect(TaskTry task, const std::string& output_dir, TaskExit& exit) {
@@ -78,7 +105,7 @@ void Logs::pass_on(std::size_t index, bool written) {
 }
 
 void Logs::publish(TaskTry task, const std::string& output_dir) {
-  if (paths_ != own_paths_ || !make_folders(output_dir)) return;
+  if (paths_ != own_paths_ || !make_output_dir(output_dir)) return;
   for (const Stream stream : {Stream::kOut, Stream::kErr}) {
     std::string& path = paths_[static_cast<std::size_t>(stream)];
     std::string published = fmt::format("{}/{}", output_dir, output_file(task, stream));
@@ -140,7 +167,7 @@ Status Logs::join(TaskTry task, const std::string& output_dir, Output& output) c
 
 Status Logs::hand_over(TaskTry task, const std::string& output_dir, Stream stream) {
   const auto index = static_cast<std::size_t>(stream);
-  BOBBIN_TRY(make_folders(output_dir));
+  BOBBIN_TRY(make_output_dir(output_dir));
   const std::string path = fmt::format("{}/{}", output_dir, output_file(task, stream));
   if (::rename(paths_[index].c_str(), path.c_str()) != 0) return os_error("write", path);
   files_[index] = Fd();

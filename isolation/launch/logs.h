@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 
 #include "core/base/fd.h"
@@ -16,8 +17,9 @@ class Logs {
   explicit Logs(const std::string& stem)
       : own_paths_{stem + ".out", stem + ".err"}, paths_(own_paths_) {}
 
-  // Makes sure that both files are open and empty.
-  Status prepare();
+  // Makes sure that both files are open and empty. With an account, they and all that comes of them
+  // are that user's files in root's folders, and never pass to another user.
+  Status prepare(const std::optional<Account>& account);
   [[nodiscard]] int fd(Stream stream) const {
     return files_[static_cast<std::size_t>(stream)].get();
   }
@@ -36,11 +38,16 @@ class Logs {
   Status join(TaskTry task, const std::string& output_dir, Output& output) const;
   Status hand_over(TaskTry task, const std::string& output_dir, Stream stream);
 
+  Status make_output_dir(const std::string& output_dir) const;
+  [[nodiscard]] Result<Fd> open_joined(const std::string& output_dir,
+                                       const std::string& path) const;
+  [[nodiscard]] Status give_away(const Fd& file, const std::string& path) const;
   void pass_on(std::size_t index, bool written);
 
   std::array<std::string, 2> own_paths_;
   std::array<std::string, 2> paths_;  // where the files are now
   std::array<Fd, 2> files_;
+  std::optional<Account> owner_;  // without the groups
 };
 
 }  // namespace bobbin::launcher

@@ -51,8 +51,9 @@ struct Setup {
   std::int64_t max_processes = 0;
   Duration kill_grace{};
   Duration report_interval{};
+  bool shared = false;  // a job without an account is then refused, and not run as root
   BOBBIN_FIELDS(name, node, cpus, node_group, span_group, controllers, log_dir, scratch_dir,
-                max_processes, kill_grace, report_interval)
+                max_processes, kill_grace, report_interval, shared)
 };
 
 // Before the job's first Start. Carries three descriptors if context.own_streams.

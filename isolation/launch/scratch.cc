@@ -1,9 +1,11 @@
 #include "isolation/launch/scratch.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
 #include <ctime>
+#include <utility>
 
 #include "isolation/launch/folders.h"
 
@@ -16,9 +18,10 @@ constexpr time_t kBackdateSeconds = 600;
 
 }  // namespace
 
-Status Scratch::prepare() {
-  if (ready_) return {};
-  BOBBIN_TRY(make_folders(path_));
+Status Scratch::prepare(const std::optional<Account>& account) {
+  if (ready_ && (!account || account->uid == untouched_.st_uid)) return {};
+  if (std::exchange(ready_, false) && ::rmdir(path_.c_str()) != 0) abandon();
+  BOBBIN_TRY(account ? lend_folder(path_, *account) : make_folders(path_));
   const std::array<timespec, 2> times{
       {{.tv_nsec = UTIME_OMIT}, {.tv_sec = std::time(nullptr) - kBackdateSeconds}}};
   if (::utimensat(AT_FDCWD, path_.c_str(), times.data(), 0) != 0 ||
@@ -28,6 +31,8 @@ Status Scratch::prepare() {
   ready_ = true;
   return {};
 }
+
+void Scratch::abandon() { path_ = fmt::format("{}-{}", base_, ++abandoned_); }
 
 bool Scratch::sweep() {
   struct stat found{};
@@ -39,7 +44,7 @@ bool Scratch::sweep() {
   }
   ready_ = false;
   const Removal removal = remove_tree(path_, now() + kRemovalSlice);
-  if (removal == Removal::kStuck) path_ = fmt::format("{}-{}", base_, ++abandoned_);
+  if (removal == Removal::kStuck) abandon();
   return removal != Removal::kOutOfTime;
 }
 

@@ -4,9 +4,10 @@
 
 #include <sys/stat.h>
 
+#include <optional>
 #include <string>
 
-#include "core/base/result.h"
+#include "core/protocol/task.h"
 
 namespace bobbin::launcher {
 
@@ -14,13 +15,15 @@ class Scratch {
  public:
   explicit Scratch(std::string path) : base_(path), path_(std::move(path)) {}
 
-  // Makes sure that path() is an empty folder.
-  Status prepare();
+  // Makes sure that path() is an empty folder, which is the account's if there is one.
+  Status prepare(const std::optional<Account>& account);
   // After a task: removes the folder unless it is untouched. Until it returns true, call it again.
   bool sweep();
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
+  void abandon();
+
   std::string base_;
   std::string path_;
   int abandoned_ = 0;  // folders that could not be removed

@@ -1,12 +1,14 @@
 #include "isolation/launch/slot.h"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
 #include <set>
 
+#include "isolation/launch/acting.h"
 #include "isolation/launch/diagnose.h"
 #include "isolation/launch/processes.h"
 
@@ -70,6 +72,10 @@ void Slot::start(Job& job, const Start& start) {
   if (start.launch.arguments.empty()) {
     return fail(EndReason::kLaunchFailed, kNotFound, {"the task has no command", "give it one"});
   }
+  if (setup_.shared && !job.terms().account) {
+    return fail(EndReason::kLaunchFailed, kCannotRun,
+                {"the job has no account to run as", "submit it again"});
+  }
   if (!prepare(start.grant)) return;
 
   SpawnPlan plan = job.plan(start, scratch_.path());
@@ -87,11 +93,15 @@ void Slot::start(Job& job, const Start& start) {
   plan.subreaper = !group_;
   plan.record = &record_.leader;
   record_.born = since_boot();
+  if (plan.has_account) {
+    program_ = start.launch.arguments.front();
+    plan.late_outcome = late_outcome_.get();
+  }
 
   task_.started = now();
   task_.leader = owner_.spawn_task(plan, task_.memory_limit == 0);
-  program_path_ = plan.path != nullptr ? plan.path : "";
-  if (plan.failed != SpawnStep::kNone) {
+  program_path_ = plan.outcome.path >= 0 ? plan.paths[plan.outcome.path] : "";
+  if (plan.outcome.failed != SpawnStep::kNone) {
     if (task_.leader != 0) ::waitpid(task_.leader, nullptr, 0);  // it has all but exited
     const LaunchFailure failure = diagnose(plan, start.launch.arguments.front());
     if (group_) group_->settle();
@@ -105,17 +115,43 @@ void Slot::start(Job& job, const Start& start) {
 }
 
 bool Slot::prepare(const Grant& grant) {
-  if (const Status logs = job_->context().own_streams ? Status() : logs_.prepare(); !logs) {
+  const std::optional<Account>& account = job_->terms().account;
+  if (const Status logs = job_->context().own_streams ? Status() : logs_.prepare(account); !logs) {
     fail(EndReason::kLogFailed, kCannotRun, with_remedy(logs.error(), kLogRemedy));
-  } else if (const Status scratch = scratch_.prepare(); !scratch) {
+  } else if (const Status scratch = scratch_.prepare(account); !scratch) {
     fail(EndReason::kLaunchFailed, kCannotRun,
          with_remedy(scratch.error(),
                      "free space there, or set isolation.scratch to another folder"));
   } else if (const Status group = group_ ? group_->prepare(grant) : Status(); !group) {
     fail(EndReason::kLaunchFailed, kCannotRun,
          with_remedy(group.error(), "restart the server with `bobbin stop`"));
+  } else if (const Status late = account ? prepare_late_outcome() : Status(); !late) {
+    fail(EndReason::kLaunchFailed, kCannotRun, late.error());
   }
   return !free();
+}
+
+Status Slot::prepare_late_outcome() {
+  if (!late_outcome_) {
+    void* page = ::mmap(nullptr, sizeof(SpawnOutcome), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) return os_error("share memory with the task");
+    late_outcome_.reset(static_cast<SpawnOutcome*>(page),
+                        [](SpawnOutcome* mapped) { ::munmap(mapped, sizeof *mapped); });
+  }
+  *late_outcome_ = {};
+  return {};
+}
+
+void Slot::explain_late_outcome() {
+  SpawnPlan plan = job_->search(program_);
+  plan.outcome = *late_outcome_;
+  program_path_ = plan.outcome.path >= 0 ? plan.paths[plan.outcome.path] : "";
+  if (plan.outcome.failed == SpawnStep::kNone) return;
+  const LaunchFailure failure = diagnose(plan, program_);
+  task_.exit.reason = EndReason::kLaunchFailed;
+  task_.exit.exit_code = failure.exit_code;
+  task_.exit.detail = failure.error.text();
 }
 
 void Slot::fail(EndReason reason, int exit_code, const Error& error) {
@@ -294,16 +330,24 @@ void Slot::account() {
   }
 }
 
+// This looks at files that the user named.
+void Slot::explain_failure() {
+  const auto acting = Acting::as(job_->terms().account);
+  if (!acting) return;
+  TaskExit& exit = task_.exit;
+  if (job_->terms().account) explain_late_outcome();
+  if (exit.reason != EndReason::kExited) return;
+  if (const auto crlf = crlf_script(job_->context().directory, program_path_)) {
+    const bool from_env = exit.exit_code == kNotFound || exit.exit_code == kCannotRun;
+    if (from_env) exit.reason = EndReason::kLaunchFailed;
+    exit.detail = crlf->text();
+  }
+}
+
 void Slot::finish() {
   account();
   TaskExit& exit = task_.exit;
-  if (exit.reason == EndReason::kExited && exit.exit_code != 0) {
-    if (const auto crlf = crlf_script(job_->context().directory, program_path_)) {
-      const bool from_env = exit.exit_code == kNotFound || exit.exit_code == kCannotRun;
-      if (from_env) exit.reason = EndReason::kLaunchFailed;
-      exit.detail = crlf->text();
-    }
-  }
+  if (exit.reason == EndReason::kExited && exit.exit_code != 0) explain_failure();
   if (!job_->context().own_streams) {
     // Before the sweep, which may free the space whose lack we are looking for.
     if (const Status kept = logs_.collect(task_.key, job_->output_dir(), exit); !kept) {

@@ -8,6 +8,7 @@
 
 #include <sys/resource.h>
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -86,6 +87,8 @@ class Slot {
   };
 
   bool prepare(const Grant& grant);
+  Status prepare_late_outcome();
+  void explain_late_outcome();
   void fail(EndReason reason, int exit_code, const Error& error);
   void on_timer();
   void schedule();
@@ -94,6 +97,7 @@ class Slot {
   [[nodiscard]] std::vector<pid_t> processes() const;
   void kill_all();
   void account();
+  void explain_failure();
   void finish();
   void sweep();
   void release();
@@ -107,7 +111,9 @@ class Slot {
   Timer timer_;
   BitMask cpus_;
   BitMask numa_;
+  std::string program_;  // as the task names it, if it has an account
   std::string program_path_;
+  std::shared_ptr<SpawnOutcome> late_outcome_;  // in memory that a forked child shares
   Job* job_ = nullptr;
   Task task_;
 };

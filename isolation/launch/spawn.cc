@@ -1,6 +1,7 @@
 #include "isolation/launch/spawn.h"
 
 #include <fcntl.h>
+#include <linux/keyctl.h>
 #include <linux/mempolicy.h>
 #include <linux/sched.h>
 #include <sched.h>
@@ -10,9 +11,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <climits>
 #include <csignal>
+
+#include "core/base/fd.h"
 
 // The child runs on a stack and in a process that no sanitizer knows of. For the same reason it
 // calls syscall(), which none of them intercepts.
@@ -27,9 +31,13 @@ alignas(64) char child_stack[64 << 10];
 // Whether clone3 has been refused, as under Docker's seccomp profile, valgrind or Linux before 5.7.
 bool without_clone3 = false;
 
+BOBBIN_IN_CHILD SpawnOutcome& outcome_of(SpawnPlan& plan) {
+  return plan.late_outcome != nullptr ? *plan.late_outcome : plan.outcome;
+}
+
 [[noreturn]] BOBBIN_IN_CHILD void fail(SpawnPlan& plan, SpawnStep step, int error) {
-  plan.failed = step;
-  plan.error = error;
+  outcome_of(plan).failed = step;
+  outcome_of(plan).error = error;
   while (true) ::syscall(SYS_exit, 127);
 }
 
@@ -52,17 +60,35 @@ BOBBIN_IN_CHILD void take_settings(const SpawnPlan& plan) {
     const std::uint64_t limit[2] = {plan.limits[i].soft, plan.limits[i].hard};
     ::syscall(SYS_prlimit64, 0, plan.limits[i].resource, limit, nullptr);
   }
-  if (plan.renice) ::syscall(SYS_setpriority, PRIO_PROCESS, 0, plan.nice);
-  const std::uint64_t no_signals = 0;
-  ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, nullptr, sizeof no_signals);
+}
+
+// Nothing of root's goes with it: no descriptor, no keyring, and no view of the memory that it has
+// copied, which holds other users' jobs. Closing the descriptors also releases our parent.
+BOBBIN_IN_CHILD void become_user(SpawnPlan& plan) {
+  ::syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);
+  int unwanted = STDERR_FILENO + 1;
+  if (plan.program >= 0) ::syscall(SYS_dup3, plan.program, unwanted++, O_CLOEXEC);
+  if (::syscall(SYS_close_range, unwanted, ~0U, 0) != 0 ||
+      ::syscall(SYS_prctl, PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) != 0 ||
+      ::syscall(SYS_setgroups, plan.group_count, plan.groups) != 0 ||
+      ::syscall(SYS_setresgid, plan.gid, plan.gid, plan.gid) != 0 ||
+      ::syscall(SYS_setresuid, plan.uid, plan.uid, plan.uid) != 0) {
+    fail(plan, SpawnStep::kAccount, errno);
+  }
+  ::syscall(SYS_prctl, PR_SET_DUMPABLE, 0L, 0L, 0L, 0L);  // fs.suid_dumpable may have undone it
+  // An id of -1 means "unchanged".
+  if (::syscall(SYS_getuid) != plan.uid || ::syscall(SYS_getgid) != plan.gid) {
+    fail(plan, SpawnStep::kAccount, EINVAL);
+  }
 }
 
 // As execvp: goes on past a path that is missing or forbidden, and gives a file that the kernel
 // does not recognise to sh.
 [[noreturn]] BOBBIN_IN_CHILD void execute(SpawnPlan& plan) {
-  const char* forbidden = nullptr;
+  int forbidden = -1;
   for (const char* const* path = plan.paths; *path != nullptr; ++path) {
-    plan.path = *path;
+    const int index = static_cast<int>(path - plan.paths);
+    outcome_of(plan).path = index;
     ::syscall(SYS_execve, *path, plan.arguments, plan.environment);
     if (errno == ENOEXEC) {
       plan.arguments[-1] = "/bin/sh";
@@ -74,13 +100,13 @@ BOBBIN_IN_CHILD void take_settings(const SpawnPlan& plan) {
       // A folder in PATH that we may not search is no sign that the program is there.
       const bool there =
           plan.paths[1] == nullptr || ::syscall(SYS_faccessat, AT_FDCWD, *path, F_OK) == 0;
-      if (there && forbidden == nullptr) forbidden = *path;
+      if (there && forbidden < 0) forbidden = index;
     } else if (errno != ENOENT && errno != ENOTDIR) {
       fail(plan, SpawnStep::kExec, errno);
     }
   }
-  plan.path = forbidden;
-  fail(plan, SpawnStep::kExec, forbidden != nullptr ? EACCES : ENOENT);
+  outcome_of(plan).path = forbidden;
+  fail(plan, SpawnStep::kExec, forbidden >= 0 ? EACCES : ENOENT);
 }
 
 BOBBIN_IN_CHILD int child(void* argument) {
@@ -92,9 +118,14 @@ BOBBIN_IN_CHILD int child(void* argument) {
       fail(plan, SpawnStep::kStreams, errno);
     }
   }
+  take_settings(plan);
+  if (plan.has_account) become_user(plan);
+  // Root would be allowed more in each of these.
+  if (plan.renice) ::syscall(SYS_setpriority, PRIO_PROCESS, 0, plan.nice);
   if (plan.terminal >= 0) ::syscall(SYS_ioctl, plan.terminal, TIOCSCTTY, 0L);
   if (::syscall(SYS_chdir, plan.directory) != 0) fail(plan, SpawnStep::kDirectory, errno);
-  take_settings(plan);
+  const std::uint64_t no_signals = 0;
+  ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, nullptr, sizeof no_signals);
   execute(plan);
 }
 
@@ -142,11 +173,13 @@ long address(const void* pointer) { return reinterpret_cast<long>(pointer); }
 
 // No pidfd: the launcher is a subreaper, so it must heed SIGCHLD anyway, and a pid that it has not
 // reaped cannot be reused.
-constexpr long kFlags = CLONE_VM | CLONE_VFORK | CLONE_PARENT_SETTID;
+long flags_for(const SpawnPlan& plan) {
+  return CLONE_PARENT_SETTID | (plan.has_account ? 0 : CLONE_VM | CLONE_VFORK);
+}
 
 long clone_into_group(SpawnPlan& plan) {
   clone_args arguments{};
-  arguments.flags = kFlags | CLONE_INTO_CGROUP;
+  arguments.flags = flags_for(plan) | CLONE_INTO_CGROUP;
   arguments.parent_tid = address(plan.record);
   arguments.exit_signal = SIGCHLD;
   arguments.stack = address(child_stack);
@@ -155,22 +188,38 @@ long clone_into_group(SpawnPlan& plan) {
   return fork_call(SYS_clone3, address(&arguments), sizeof arguments, 0, &plan);
 }
 
-}  // namespace
-
-pid_t spawn(SpawnPlan& plan) {
+pid_t make_child(SpawnPlan& plan) {
   long result = 0;
   if (plan.group >= 0 && !without_clone3) {
     result = clone_into_group(plan);
     without_clone3 = result == -ENOSYS || result == -EPERM || result == -E2BIG;
   }
   if (plan.group < 0 || without_clone3) {
-    result = fork_call(SYS_clone, kFlags | SIGCHLD, address(child_stack + sizeof child_stack),
-                       address(plan.record), &plan);
+    result = fork_call(SYS_clone, flags_for(plan) | SIGCHLD,
+                       address(child_stack + sizeof child_stack), address(plan.record), &plan);
   }
   if (result > 0) return static_cast<pid_t>(result);
-  plan.failed = SpawnStep::kClone;
-  plan.error = static_cast<int>(-result);
+  plan.outcome = {SpawnStep::kClone, static_cast<int>(-result)};
   return 0;
+}
+
+}  // namespace
+
+pid_t spawn(SpawnPlan& plan) {
+  if (!plan.has_account) return make_child(plan);
+  // When the pipe closes, the child is in its cgroup and session and on its cores, so it can be
+  // signalled and moved as any task.
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+    plan.outcome = {SpawnStep::kClone, errno};
+    return 0;
+  }
+  const Fd settled(ends[0]);
+  const pid_t pid = make_child(plan);
+  ::close(ends[1]);
+  for (char none = 0; ::read(settled.get(), &none, 1) < 0 && errno == EINTR;) {
+  }
+  return pid;
 }
 
 }  // namespace bobbin

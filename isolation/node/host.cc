@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "core/config/paths.h"
 #include "core/model/units.h"
 #include "isolation/launch/folders.h"
 
@@ -52,6 +53,7 @@ Status Host::claim_folders(const std::string& tag) {
   std::string scratch = options_.isolation.scratch;
   if (scratch.empty() && options_.home.size() > kLongestHome && ::access("/var/tmp", W_OK) == 0)
     scratch = "/var/tmp";
+  if (options_.shared) BOBBIN_TRY(make_hallway(log_root_));
   if (scratch.empty()) {
     scratch_root_ = log_root_;
     return {};
@@ -68,7 +70,10 @@ Status Host::claim_folders(const std::string& tag) {
     return error;
   }
   scratch_root_ = root;
-  return {};
+  if (!options_.shared) return {};
+  const Status safe = check_way_to(BOBBIN_TRY(real_path(root)));
+  if (!safe) return Error{safe.error().what, "set isolation.scratch to a folder such as /var/tmp"};
+  return make_hallway(root);
 }
 
 std::vector<std::string> Host::launcher_folders() const {
@@ -116,7 +121,8 @@ Result<launcher::Setup> Host::launcher_setup(NodeId node, const Core& core) {
                         .scratch_dir = scratch_root_ + folder,
                         .max_processes = options_.isolation.max_processes,
                         .kill_grace = options_.isolation.kill_grace,
-                        .report_interval = options_.isolation.report_interval};
+                        .report_interval = options_.isolation.report_interval,
+                        .shared = options_.shared};
   make_real(setup.cpus);
   setup.node_group = BOBBIN_TRY(
       cgroups_->node_group(info.name, exist(info.cpus) ? info.cpus : std::vector<std::uint32_t>()));

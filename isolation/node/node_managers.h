@@ -22,6 +22,7 @@ class NodeManagers {
     std::string home;      // absolute; slots and scratch folders are made below it
     std::string launcher;  // the path of bobbin-launcher
     pid_t standby = 0;     // the server's, if it has one
+    bool shared = false;   // every job has an account, and users must reach their folders
   };
 
   // Reads and carves the topology, sets up isolation and registers every node. Call it before the

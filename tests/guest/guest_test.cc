@@ -34,7 +34,8 @@ class Guest : public ::testing::Test {
   static Ran boot(int nodes, const std::vector<std::string>& command) {
     Command guest{{kFolder + "/run-in-guest", "--numa", std::to_string(nodes), "--timeout", "200"}};
     for (const std::string& file : {kBin + "/bobbin", kBin + "/bobbind", kBin + "/bobbin-launcher",
-                                    kBin + "/bobbin-localizer", kFolder + "/scenes"}) {
+                                    kBin + "/bobbin-localizer", kBin + "/bobbin-standby",
+                                    kFolder + "/scenes", kFolder + "/lab"}) {
       guest.arguments.insert(guest.arguments.end(), {"--copy", file});
     }
     guest.arguments.emplace_back("--");
@@ -43,8 +44,8 @@ class Guest : public ::testing::Test {
     return run(guest);
   }
 
-  void play(std::vector<std::string> scene, int nodes = 2) {
-    scene.insert(scene.begin(), "scenes");
+  void play(std::vector<std::string> scene, int nodes = 2, const char* script = "scenes") {
+    scene.insert(scene.begin(), script);
     ran_ = boot(nodes, scene);
     EXPECT_EQ(ran_.status, 0);
     for (const std::string& line : lines(ran_.out)) {
@@ -192,6 +193,92 @@ TEST_F(Guest, the_kernel_holds_a_yarn_container_to_its_memory) {
   EXPECT_GE(number("kernel_kills"), 1);
   EXPECT_TRUE(has(saw("said"), "-104"));
   expect_everything_put_back();
+}
+
+// The scenes of ./lab.
+class GuestLab : public Guest {
+ protected:
+  void expect_said(const std::string& name, const std::string& part) const {
+    EXPECT_TRUE(has(saw(name), part)) << name << " lacks: " << part;
+  }
+  void expect_hidden(const std::string& name, const std::string& part) const {
+    EXPECT_FALSE(has(saw(name), part)) << name << " gives away: " << part;
+  }
+  void expect_refused(const std::string& name, const std::string& why) const {
+    EXPECT_TRUE(saw(name).starts_with("125 ")) << name;
+    expect_said(name, why);
+  }
+
+  void expect_tasks_to_be_their_submitters() const {
+    EXPECT_EQ(doctor()["home"], "/var/lib/bobbin");
+    EXPECT_EQ(saw("ids"), "2001 2001 3000 CapPrm:\t0000000000000000 0 1 2");
+    EXPECT_EQ(saw("cleared"), "2001") << "the connection's groups, and not the database's";
+    EXPECT_EQ(saw("limits"), "7 200");
+    EXPECT_EQ(number("memory_max"), 20 << 20);
+    EXPECT_EQ(saw("master"), "ann");
+    EXPECT_EQ(saw("script"), "copied as ann");
+    expect_said("failures", "run /dev/shm/homes/program");
+    expect_hidden("failures", "secret");
+    expect_said("failures", "command not found");
+    EXPECT_EQ(saw("scratch"), "bob:700");
+    EXPECT_EQ(saw("scratch_left"), "");
+    EXPECT_EQ(saw("spared"), "kept");
+  }
+
+  void expect_privacy() const {
+    expect_said("queue", "sweep");
+    expect_said("ann_logs", "hush");
+    for (const char* name : {"ann_failed", "cat_failed"}) expect_said(name, "private-item");
+    for (const char* name : {"bob_logs", "bob_failed"}) expect_refused(name, "another user's");
+    for (const char* name : {"queue", "anns", "bob_history"}) {
+      expect_hidden(name, "private-item");
+      expect_hidden(name, "hush");
+    }
+    EXPECT_EQ(saw("bob_can_use"), "");
+  }
+
+  void expect_only_owners_and_administrators_to_act() const {
+    for (const char* call :
+         {"cancel", "hold", "release", "rerun", "priority", "stop", "restart", "drain"}) {
+      expect_refused(std::string("bob_") + call, "the user bob may not");
+    }
+    expect_refused("bob_progress", "not a batch job of yours");
+    expect_refused("bob_serve", "only root");
+    EXPECT_EQ(json::parse(saw("bobs"))["state"], "cancelled");
+    EXPECT_EQ(json::parse(saw("anns"))["tasks"]["failed"], 3) << "each ran to its own end";
+    for (const char* name : {"cat_restart", "cat_cancel", "cat_stop"}) {
+      EXPECT_TRUE(saw(name).starts_with("0 ")) << name;
+    }
+  }
+};
+
+TEST_F(GuestLab, two_users_share_a_server_fairly_and_in_private) {
+  play({"batch"}, 2, "lab");
+  expect_tasks_to_be_their_submitters();
+  EXPECT_EQ(saw("next"), "ann/on1 ann/on2 bob/on1");
+  expect_privacy();
+  expect_only_owners_and_administrators_to_act();
+  expect_refused("named", "is not running");
+  expect_said("own", "/homes/ann/");
+}
+
+TEST_F(GuestLab, a_yarn_container_and_its_localization_run_as_their_submitter) {
+  BOBBIN_REQUIRE_TOOL("curl");
+  play({"yarn"}, 2, "lab");
+  for (const char* name : {"ann_log", "cat_log"}) expect_said(name, "ann ann genomes ann ");
+  expect_said("bob_localizes", "permission denied");
+  for (const char* name : {"bob_log", "bob_as_ann", "bob_kill"}) {
+    EXPECT_TRUE(saw(name).ends_with(" 403")) << name;
+  }
+  expect_said("bob_sees", "\"ann\"");
+  expect_hidden("bob_sees", "diagnostics");
+  expect_said("ann_sees", "failed");
+  expect_hidden("ann_sees", "denied");
+  expect_refused("bob_cancel", "the user bob may not");
+  expect_said("stranger", "no account with the id 4242");
+  EXPECT_EQ(saw("bob_can_use"), "");
+  EXPECT_EQ(saw("aggregated"), "ann:600");
+  EXPECT_EQ(saw("cache_left"), "");
 }
 
 TEST_F(Guest, yarn_does_not_start_on_a_kernel_that_cannot_name_a_connections_user) {

@@ -58,6 +58,9 @@ Result<ServerArguments> parse_server_arguments(int argc, char** argv) {
   auto* on_demand =
       app.add_flag("--on-demand", arguments.on_demand, "Detach, log to a file, and exit when idle")
           ->excludes(yarn);
+  app.add_flag("--shared", arguments.shared, "As root: serve every user, and run tasks as them")
+      ->excludes(on_demand)
+      ->excludes(throwaway);
   app.add_flag("--service", arguments.service)->needs(on_demand)->group("");
   app.add_option("--home", arguments.home)->needs(on_demand)->group("");
   app.add_option("--private", arguments.private_key)->needs(on_demand)->group("");

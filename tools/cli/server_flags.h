@@ -21,6 +21,7 @@ void add_server_flags(CLI::App& app, control::ServerFlags& flags);
 struct ServerArguments {
   control::ServerFlags flags;
   YarnSettings yarn;
+  bool shared = false;
   // The rest are what a client says to a server that it starts.
   bool on_demand = false;
   bool service = false;        // systemd is the parent

@@ -8,9 +8,14 @@
 
 namespace bobbin {
 
+bool is_administrator(const Rules& rules, const Person& user, QueueId queue) {
+  return rules.administers(user, queue) && !rules.administers(Person{user.id}, queue);
+}
+
 Status authorize(const Rules& rules, const Person& caller, std::string_view action, QueueId queue,
                  std::optional<UserId> owner) {
-  if (caller.id.value == ::geteuid() || caller.id == owner || rules.administers(caller, queue)) {
+  if (caller.id.value == ::geteuid() || caller.id == owner ||
+      is_administrator(rules, caller, queue)) {
     return {};
   }
   return Error{fmt::format("the user {} may not {}", caller.name, action),

@@ -7,6 +7,10 @@
 
 namespace bobbin {
 
+// Whether the ACLs name the user as an administrator. One that admits everybody, as Hadoop's do by
+// default, would leave no user of a shared server any privacy, so it names nobody.
+bool is_administrator(const Rules& rules, const Person& user, QueueId queue = {});
+
 // Refuses all but the server's own user, the `owner` of the job if it is about one, and those who
 // administer `queue`. `action` completes "may not ...".
 Status authorize(const Rules& rules, const Person& caller, std::string_view action,

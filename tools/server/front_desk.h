@@ -9,11 +9,9 @@
 #include "core/base/event_loop.h"
 #include "core/channel/socket.h"
 #include "core/protocol/calls.h"
+#include "tools/server/turns.h"
 
 namespace bobbin {
-
-// Names a connection, which may have closed by the time its answer is ready.
-using ClientId = Id<struct ClientTag, std::uint64_t>;
 
 class FrontDesk {
  public:
@@ -27,13 +25,21 @@ class FrontDesk {
     virtual bool serve(ClientId client, UserId user, control::Call call, MessageSocket& socket) = 0;
   };
 
-  FrontDesk(EventLoop& loop, Office& office);
+  // For each user of a shared server. Beyond the first, a connection is turned away at once.
+  static constexpr std::size_t kMaxConnections = 512;
+  // Reads, of up to 32 KB each, that have not yet made a whole call. Beyond it, the connection that
+  // is being read is closed.
+  static constexpr std::size_t kMaxPartialReads = 2048;
+
+  // A `shared` one admits every user, takes their calls in Turns, and holds a job's context to
+  // what its sender has.
+  FrontDesk(EventLoop& loop, Office& office, bool shared);
   Status listen(int listener);
   void stop_listening();
 
   // Makes a connection for a process that the server starts, and returns that one's end.
   Result<Fd> invite(UserId user);
-  // Whom the client's tasks run as, if not the server's own user.
+  // On a shared server, whom the client's tasks run as.
   [[nodiscard]] std::optional<Account> account_of(ClientId id) const;
 
   void answer(ClientId id, const control::Answer& answer, std::vector<Fd> fds = {});
@@ -45,11 +51,23 @@ class FrontDesk {
     UserId user;
     Watch watch;
     std::optional<Account> account;
+    pid_t pid = 0;                      // zero if it was invited
+    std::optional<control::Call> call;  // that waits for its turn
+    std::size_t partial_reads = 0;
     bool greeted = false;
     bool waiting = false;  // for an answer
   };
 
+  struct Load {
+    std::size_t connections = 0;
+    std::size_t partial_reads = 0;
+  };
+
   void accept();
+  void receive(MessageSocket socket);
+  void drop(ClientId id);
+  void take_round();
+  bool take_call(ClientId id, Client& client);
   Result<ClientId> add(MessageSocket socket, UserId user);
   void attend(ClientId id, std::uint32_t events);
   Result<bool> converse(ClientId id, Client& client, std::uint32_t events);
@@ -62,6 +80,10 @@ class FrontDesk {
   Timer resume_listening_;
   std::unordered_map<ClientId, Client> clients_;
   ClientId last_client_;
+  bool shared_;
+  std::unordered_map<UserId, Load> loads_;
+  Turns turns_;
+  Timer next_round_{loop_, [this] { take_round(); }};
 };
 
 }  // namespace bobbin

@@ -5,15 +5,18 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <thread>
 
+#include "isolation/launch/spawn.h"
+
 namespace bobbin {
 
-Result<std::unique_ptr<MasterProcess>> MasterProcess::start(const Fd& program, AppId job,
-                                                            const Fd& socket, EventLoop& loop,
-                                                            std::function<void(int)> exited) {
+namespace {
+
+Result<pid_t> spawn_own(const Fd& program, const std::string& id, const Fd& socket) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, socket.get(), STDIN_FILENO);
@@ -26,14 +29,47 @@ Result<std::unique_ptr<MasterProcess>> MasterProcess::start(const Fd& program, A
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
   const std::string path = fmt::format("/proc/self/fd/{}", program.get());
-  const std::string id = std::to_string(job.value);
   const std::array<const char*, 4> arguments{"bobbin", "am", id.c_str(), nullptr};
-  std::unique_ptr<MasterProcess> master(new MasterProcess);
-  const int code = ::posix_spawn(&master->pid_, path.c_str(), &files, &attributes,
+  pid_t pid = 0;
+  const int code = ::posix_spawn(&pid, path.c_str(), &files, &attributes,
                                  const_cast<char* const*>(arguments.data()), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (code != 0) return os_error("start", "its AM", code);
+  return pid;
+}
+
+// Its user can look into it, so it gets neither the server's environment nor its log.
+Result<pid_t> spawn_as(const Account& account, const JobContext& context, const Fd& program,
+                       const std::string& id, const Fd& socket) {
+  const Fd null = BOBBIN_TRY(open_file("/dev/null", O_WRONLY));
+  const std::array<const char*, 2> paths{kProgramPath, nullptr};
+  std::array<const char*, 5> arguments{nullptr, "bobbin", "am", id.c_str(), nullptr};
+  SpawnPlan plan{.paths = paths.data(),
+                 .arguments = &arguments[1],
+                 .environment = &arguments.back(),
+                 .directory = "/",
+                 .streams = {socket.get(), null.get(), null.get()},
+                 .limits = context.limits.data(),
+                 .limit_count = context.limits.size(),
+                 .umask = context.umask,
+                 .renice = true,
+                 .nice = std::max(context.nice, 0),
+                 .program = program.get()};
+  plan.run_as(account);
+  if (const pid_t pid = spawn(plan); pid != 0) return pid;
+  return os_error("start", "its AM", plan.outcome.error);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<MasterProcess>> MasterProcess::start(
+    const Fd& program, AppId job, const Fd& socket, const std::optional<Account>& account,
+    const JobContext& context, EventLoop& loop, std::function<void(int)> exited) {
+  const std::string id = std::to_string(job.value);
+  std::unique_ptr<MasterProcess> master(new MasterProcess);
+  master->pid_ = BOBBIN_TRY(account ? spawn_as(*account, context, program, id, socket)
+                                    : spawn_own(program, id, socket));
   master->process_ = Fd(static_cast<int>(::syscall(SYS_pidfd_open, master->pid_, 0)));
   if (!master->process_) return os_error("watch its AM");
   master->watch_ =

@@ -30,14 +30,19 @@ std::string script_path(const std::string& log_dir, const control::Script& scrip
   return fmt::format("{}/{}/{}", log_dir, control::kScriptFolder, script.name);
 }
 
-// Never in place, since tasks may be reading an earlier server's copy.
-Status write_script(const std::string& path, const std::string& text) {
-  if (const auto there = read_file(path); there && *there == text) return {};
+// Never in place, since tasks may be reading an earlier server's copy. With an account the
+// copy is that user's, who may have done anything to it, so it is not read.
+Status write_script(const std::string& path, const std::string& text,
+                    const std::optional<Account>& account) {
+  if (const auto there = account ? Error() : read_file(path); there && *there == text) return {};
   const std::string folder = path.substr(0, path.rfind('/'));
-  BOBBIN_TRY(make_folders(folder));
+  BOBBIN_TRY(account ? make_hallway(folder) : make_folders(folder));
   const std::string draft = folder + ".new";
   BOBBIN_TRY(write_all(BOBBIN_TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC, 0700)).get(), text,
                        draft));
+  if (account && ::chown(draft.c_str(), account->uid, account->gid) != 0) {
+    return os_error("give its user", draft);
+  }
   return ::rename(draft.c_str(), path.c_str()) == 0 ? Status() : os_error("write", path);
 }
 
@@ -159,13 +164,15 @@ bool Queue::enter(Load load) {
   const auto admission = jobs_.readmit(load.job);
   const std::string script = script_path(books_.log_dir(info.id), work.script);
   Status ready = admission ? Status() : admission.error();
-  if (ready && !script.empty()) ready = write_script(script, std::exchange(work.script.text, {}));
+  if (ready && !script.empty())
+    ready = write_script(script, std::exchange(work.script.text, {}), work.account);
   if (!ready) {
     set_aside(load.job, ready.error());
     return false;
   }
   jobs_.enter(*admission);
-  jobs_.equip(admission->job, std::move(work.context), {}, work.account);
+  JobContext for_master{.nice = work.context.nice, .limits = work.context.limits};
+  jobs_.equip(admission->job, std::exchange(work.context, std::move(for_master)), {}, work.account);
   if (work.follows != AppId{}) followers_.emplace(work.follows, info.id);
   active_[info.id] = {admission->job, std::move(work)};
   return true;
@@ -221,8 +228,9 @@ Status Queue::start_process(Active& active) {
   if (!master_program_) return master_program_.error();
   const AppId id = active.job.info.id;
   const Fd socket = BOBBIN_TRY(desk_.invite(active.job.info.user));
-  active.master = BOBBIN_TRY(MasterProcess::start(
-      *master_program_, id, socket, loop_, [this, id](int status) { master_exited(id, status); }));
+  active.master = BOBBIN_TRY(
+      MasterProcess::start(*master_program_, id, socket, active.work.account, active.work.context,
+                           loop_, [this, id](int status) { master_exited(id, status); }));
   return {};
 }
 

@@ -127,7 +127,10 @@ void Records::successes(const control::ListSuccesses& which, UserId user,
 
 void redact(JobInfo& job) {
   job.reports.clear();
-  if (job.state == control::JobState::kFailed) job.diagnostic.clear();  // it may name their files
+  // It may name their files, and YARN's quotes the logs of every attempt that failed.
+  if (job.state == control::JobState::kFailed || job.kind == control::JobKind::kYarn) {
+    job.diagnostic.clear();
+  }
 }
 
 void redact(control::Tries& tries) {

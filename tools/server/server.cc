@@ -52,7 +52,7 @@ Server::Server(Startup& startup, Configuration configuration)
                  {.timeouts = {startup.settings().scheduler.node_timeout,
                                startup.settings().scheduler.container_expiry},
                   .wake = [this] { ::eventfd_write(wake_.get(), 1); }}),
-      desk_(loop_, *this),
+      desk_(loop_, *this, startup.settings().shared),
       machine_(scheduler_),
       jobs_(loop_, scheduler_, machine_, books_, people_,
             startup.settings().scheduler.stall_timeout) {}
@@ -70,7 +70,7 @@ Status Server::start(const Door::Opener& open_door) {
                          {[this](const store::Changed& changed) { queue_.on_changed(changed); },
                           [this] { (void)restart("its store is damaged"); }}));
   BOBBIN_TRY(machine_.start({configuration_.machine(), settings.isolation, startup_.home(),
-                             startup_.launcher_path(), ::getppid()},
+                             startup_.launcher_path(), ::getppid(), settings.shared},
                             configuration_.node_labels(), loop_));
   std::vector<NodeInfo> nodes;
   for (const control::NodeStatus& node : machine_.nodes()) nodes.push_back(node.info);
@@ -109,7 +109,7 @@ Status Server::recover(const Door::Opener& open_door) {
                                   .reload = [this] { return admin_.reload({::geteuid()}); },
                                   .store = books_.store(),
                                   .books = books_,
-                                  .account_of = [](UserId) { return std::optional<Account>(); }}));
+                                  .account_of = [this](UserId user) { return account_of(user); }}));
     jobs_.include(*door_);
     door_opened_at_ = stamp();
   }
@@ -121,6 +121,13 @@ Status Server::recover(const Door::Opener& open_door) {
   // Jobs that had begun ask only once they have heard their past, and must not lose their turn.
   books_.store().barrier([this] { recovering_ = false; });
   return {};
+}
+
+// The launchers of a shared server refuse a job for which there is none.
+std::optional<Account> Server::account_of(UserId user) {
+  if (!startup_.settings().shared) return std::nullopt;
+  auto account = accounts_.account_of(user);
+  return account ? std::optional(*std::move(account)) : std::nullopt;
 }
 
 Status Server::watch_signals() {

@@ -28,6 +28,7 @@ class Server final : private FrontDesk::Office {
   Server(Startup& startup, Configuration configuration);
   Status start(const Door::Opener& open_door);
   Status recover(const Door::Opener& open_door);
+  std::optional<Account> account_of(UserId user);
   Status watch_signals();
 
   bool turn();
@@ -100,6 +101,7 @@ class Server final : private FrontDesk::Office {
   Startup& startup_;
   Configuration configuration_;
   People people_;
+  People accounts_{/*by_name=*/true};
   SteadyClock clock_;
   EventLoop loop_;
   Fd wake_;  // an eventfd, for a writer on another thread

@@ -107,6 +107,7 @@ Status Server::take(const Caller& caller, const control::Disrupt& call) {
 }
 
 Status Server::take(const Caller& caller, const control::ReviewYarn& call) {
+  BOBBIN_TRY(authorize(scheduler_.rules(), people_.find(caller.user), "review all applications"));
   Door* yarn = BOBBIN_TRY(door());
   yarn->review(call.wait, [this, client = caller.client](control::YarnOutcome outcome) {
     desk_.answer(client, std::move(outcome));

@@ -11,6 +11,8 @@ using control::JobInfo;
 
 // What a ListJobs without an id shows of the jobs that wait, and of those that have ended.
 constexpr std::uint32_t kListed = 1000;
+// Of one user of a shared server. Each holds descriptors and a channel there.
+constexpr std::size_t kMaxForeground = 256;
 
 }  // namespace
 
@@ -59,6 +61,14 @@ void Server::report_job(ClientId client, UserId user, AppId id, std::string rema
 }
 
 Status Server::take(const Caller& caller, control::Submit& call) {
+  const auto is_own = [&](const JobInfo& job) {
+    return job.user == caller.user && job.kind == control::JobKind::kForeground;
+  };
+  if (startup_.settings().shared && jobs_.connected() >= kMaxForeground &&
+      std::cmp_greater_equal(std::ranges::count_if(jobs_.list(), is_own), kMaxForeground)) {
+    return Error{fmt::format("you have {} jobs in the foreground", kMaxForeground),
+                 "use 'bobbin submit', or give one 'bobbin run' many items"};
+  }
   return jobs_.submit(std::move(call), submitter(caller));
 }
 
@@ -193,28 +203,27 @@ Status Server::take(const Caller& caller, const control::Rerun& call) {
 }
 
 Status Server::take(const Caller& caller, const control::Why& call) {
-  with_job(
-      caller, call.job, "", [this, client = caller.client, user = caller.user](const JobInfo& job) {
-        const AppId id = job.id;
-        if (job.ended()) return report_job(client, user, id, "");
-        if (job.state == control::JobState::kHeld) {
-          const std::string cause =
-              job.diagnostic.empty() ? "" : fmt::format(" ({})", job.diagnostic);
-          return report_job(
-              client, user, id,
-              fmt::format("it is held{}; 'bobbin release {}' lets it go on", cause, id.value));
-        }
-        // Its parents, its lane or its door hold it back.
-        if (!scheduler_.has(id))
-          return report_job(client, user, id, job.awaits.empty() ? job.diagnostic : job.awaits);
-        if (books_.overloaded()) return report_job(client, user, id, books_.overload());
-        scheduler_.explain(id, [=, this](std::string reason) {
-          // The scheduler speaks only of the nodes in service.
-          const std::string drained = reason.empty() ? "" : drains_.summary();
-          if (!drained.empty()) reason += fmt::format(" ({})", drained);
-          report_job(client, user, id, std::move(reason));
-        });
-      });
+  with_job(caller, call.job, "", [this, client = caller.client, user = caller.user](JobInfo job) {
+    screen(user, job);
+    const AppId id = job.id;
+    if (job.ended()) return report_job(client, user, id, "");
+    if (job.state == control::JobState::kHeld) {
+      const std::string cause = job.diagnostic.empty() ? "" : fmt::format(" ({})", job.diagnostic);
+      return report_job(
+          client, user, id,
+          fmt::format("it is held{}; 'bobbin release {}' lets it go on", cause, id.value));
+    }
+    // Its parents, its lane or its door hold it back.
+    if (!scheduler_.has(id))
+      return report_job(client, user, id, job.awaits.empty() ? job.diagnostic : job.awaits);
+    if (books_.overloaded()) return report_job(client, user, id, books_.overload());
+    scheduler_.explain(id, [=, this](std::string reason) {
+      // The scheduler speaks only of the nodes in service.
+      const std::string drained = reason.empty() ? "" : drains_.summary();
+      if (!drained.empty()) reason += fmt::format(" ({})", drained);
+      report_job(client, user, id, std::move(reason));
+    });
+  });
   return {};
 }
 

@@ -16,6 +16,7 @@
 #include "tools/server/detach.h"
 #include "tools/server/home_lock.h"
 #include "tools/server/log.h"
+#include "tools/server/shared_home.h"
 #include "tools/server/succession.h"
 
 namespace bobbin {
@@ -66,6 +67,12 @@ Status log_to(const std::string& path) {
 }
 
 Result<Home> home_for(const cli::ServerArguments& arguments) {
+  if (arguments.shared) return claim_shared_home();
+  if (const std::string named = environment_value("BOBBIN_HOME");
+      arguments.home.empty() && !named.empty() && is_shared_home(named)) {
+    return Error{fmt::format("{} is a shared server's home", named),
+                 "add --shared as root, or set BOBBIN_HOME to another folder"};
+  }
   if (arguments.home.empty()) return find_home();
   // Its starter has decided, perhaps from an environment that systemd did not pass on.
   Home home{.base = arguments.home, .key = arguments.private_key};
@@ -108,6 +115,7 @@ Startup::~Startup() = default;
 
 Result<Startup> Startup::begin(int argc, char** argv) {
   const cli::ServerArguments arguments = BOBBIN_TRY(cli::parse_server_arguments(argc, argv));
+  if (arguments.shared) BOBBIN_TRY(become_shared());
   // Both of these may need the starter's folder, so they come before it is shed.
   auto settings = load_settings(arguments.flags);
   const auto home = home_for(arguments);
@@ -126,6 +134,7 @@ Result<Startup> Startup::begin(int argc, char** argv) {
   }
   if (!settings) return settings.error();
   settings->yarn = arguments.yarn;
+  settings->shared = arguments.shared;
   if (!home) return home.error();
   restore_limits(arguments.on_demand && !home->is_private());
   const bool cramped = arguments.on_demand && !home->is_private() && is_cramped();
@@ -140,6 +149,7 @@ Result<Startup> Startup::begin(int argc, char** argv) {
     return Error{fmt::format("a server is already running in {}", home->path()),
                  "run 'bobbin stop' first, or set BOBBIN_HOME to another folder"};
   }
+  if (arguments.shared) BOBBIN_TRY(open_to_all(lock->path()));
   if (arguments.on_demand) BOBBIN_TRY(log_to(fmt::format("{}/{}", lock->path(), kLogFile)));
   Succession succession = BOBBIN_TRY(Succession::prepare({argv, argv + argc}, *lock));
   if (!successor || arguments.orphaned) BOBBIN_TRY(succession.leave_standby());
@@ -188,7 +198,8 @@ void Startup::ready(const std::string& line) {
   if (starter()) return announce_ready(state_->service);
   if (!line.empty()) return (void)cli::print_answer(line + "\n");
   log_line(fmt::format("serving {} from {} as pid {}; Ctrl-C stops it",
-                       describe(state_->home.confinement), home(), ::getpid()));
+                       settings().shared ? "every user" : describe(state_->home.confinement),
+                       home(), ::getpid()));
 }
 
 // Copies and truncates, since the launchers append to the same open file.

@@ -48,8 +48,10 @@ Status OutputCopier::copy_stream(const Printout& printout, Stream stream) {
   }
   const std::string path = folder_ + "/" + output_file(printout.task, stream);
   const Fd file = BOBBIN_TRY(open_file(path, O_RDWR));
-  ::unlink(path.c_str());
-  return copy_range(file.get(), path, 0, size, printout.tag);
+  const bool unlinked = ::unlink(path.c_str()) == 0;  // a shared server's folder is root's
+  BOBBIN_TRY(copy_range(file.get(), path, 0, size, printout.tag));
+  if (!unlinked) punch_out(file.get(), 0, is_out ? output.out_bytes : output.err_bytes);
+  return {};
 }
 
 Status OutputCopier::copy_range(int file, const std::string& path, std::uint64_t offset,

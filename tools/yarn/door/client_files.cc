@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <libxml/entities.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 #include <set>
@@ -19,7 +20,8 @@ using Values = std::map<std::string, std::string>;
 // Hadoop takes an empty value for none, but lets a variable expand to nothing.
 constexpr const char* kEmpty = "${env.BOBBIN_NOTHING:-}";
 
-Values defaults_for(const Site& site, const std::string& root) {
+Values defaults_for(const Site& site, std::string root) {
+  if (Listener::shared()) root = "${user.home}/.cache/bobbin/hadoop";  // which clients expand
   Values values{
       {"fs.defaultFS", site.file_system},
       {"hadoop.tmp.dir", root + "/tmp"},
@@ -81,6 +83,7 @@ Status write_site(const std::string& path, const Values& values) {
   // A client may be reading it while one server follows another.
   const std::string draft = path + ".new";
   const Fd file = BOBBIN_TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW));
+  if (Listener::shared() && ::fchmod(file.get(), 0644) != 0) return os_error("publish", draft);
   BOBBIN_TRY(write_all(file.get(), text, draft));
   return ::rename(draft.c_str(), path.c_str()) == 0 ? Status() : os_error("replace", path);
 }
@@ -90,6 +93,7 @@ Status write_site(const std::string& path, const Values& values) {
 Status ClientFiles::write(const Site& site, const std::string& root) const {
   const bool apart = !hadoop::same_file(folder, own_folder);
   BOBBIN_TRY(make_folders(folder));
+  if (Listener::shared() && ::chmod(folder.c_str(), 0755) != 0) return os_error("publish", folder);
 
   std::map<std::string, Values, std::less<>> files;
   for (const auto& [name, own] : site.files) {

@@ -74,7 +74,9 @@ Status apply_defaults(const Site& site, Settings& settings) {
   }
   // As flags, so that a reload finds the same.
   YarnSettings yarn = std::move(settings.yarn);
+  const bool shared = settings.shared;
   settings = BOBBIN_TRY(load_settings(flags));
+  settings.shared = shared;
   settings.yarn = std::move(yarn);
   settings.machine.shares_cores = nominal;  // or clusters that run at once would take the same
   settings.yarn.defaults = scheduler_defaults(settings);

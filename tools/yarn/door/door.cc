@@ -70,6 +70,9 @@ class YarnDoor final : public Door {
     BOBBIN_TRY(check_minimum());
     Ledger::Contents saved = BOBBIN_TRY(context_.ledger.read());
     assume_identity(saved);
+    if (context_.premises.settings.shared) {
+      Listener::share([this](UserId user) { return all_.users().name_of(user); });
+    }
     ClientFiles files{.folder = conf_, .own_folder = context_.premises.settings.flags.conf};
     files.client = BOBBIN_TRY(listen(site.client, client_service(all_)));
     files.scheduler = BOBBIN_TRY(listen(site.scheduler, master_service(all_)));
@@ -223,6 +226,11 @@ class YarnDoor final : public Door {
                                 .aggregated_logs = aggregated_logs,
                                 .keep_working_dirs = site.keeps_working_dirs,
                                 .epoch = takes_over_ ? context_.identity.epoch : 0};
+    if (context_.premises.settings.shared) {
+      options.account_of = [this](const std::string& user) {
+        return all_.users().account_of(user);
+      };
+    }
     options.localizer = BOBBIN_TRY(beside_this_program("bobbin-localizer"));
     context_.workspaces = BOBBIN_TRY(Workspaces::create(std::move(options), loop()));
     Runner::Hooks hooks;

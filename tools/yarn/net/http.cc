@@ -142,7 +142,8 @@ class HttpServer::Connection {
                         .head = head,
                         .target = std::move(message.target),
                         .headers = std::move(message.headers),
-                        .body = std::move(message.body)};
+                        .body = std::move(message.body),
+                        .user = accepted_.user};
     const bool options = request.method == "OPTIONS";
     if (const Status parsed = options ? Status() : parse_target(request); !parsed) {
       return Error{parsed.error().what, parsed.error().remedy, 400};

@@ -1,6 +1,6 @@
-// An HTTP/1.1 server for the machine's own user. It keeps connections alive, serves one request at
-// a time on each, and turns away pages of other sites. On the event loop's thread, in a process
-// that ignores SIGPIPE, as sendfile has no flag against it.
+// An HTTP/1.1 server for those whom the Listener admits. It keeps connections alive, serves one
+// request at a time on each, and turns away pages of other sites. On the event loop's thread, in a
+// process that ignores SIGPIPE, as sendfile has no flag against it.
 #pragma once
 
 #include <functional>

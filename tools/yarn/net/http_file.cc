@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "core/base/text.h"
+#include "isolation/launch/acting.h"
 
 namespace bobbin::yarn {
 
@@ -14,6 +15,7 @@ bool is_plain_name(std::string_view name) {
 
 Result<ServedFile> open_beneath(const std::string& folder, const std::vector<std::string>& names) {
   Fd fd = BOBBIN_TRY(open_file(folder, O_PATH | O_DIRECTORY));
+  const Acting acting = BOBBIN_TRY(Acting::as_owner_of(fd.get()));
   std::string path = folder;
   for (const std::string& name : names) {
     if (!is_plain_name(name)) {

@@ -19,6 +19,7 @@ struct ServedFile {
 bool is_plain_name(std::string_view name);
 
 // The regular file `folder`/`names[0]`/`names[1]`..., where each name is plain and none is a link.
+// Root opens it with the rights of the folder's owner.
 Result<ServedFile> open_beneath(const std::string& folder, const std::vector<std::string>& names);
 
 }  // namespace bobbin::yarn

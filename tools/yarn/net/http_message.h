@@ -28,6 +28,7 @@ struct HttpRequest {
   HttpFields query;  // decoded
   HttpFields headers;
   std::string body;
+  std::string user;  // as Listener::Accepted has it
 
   // The first of that name. An empty one counts as absent, as in Hadoop.
   [[nodiscard]] std::optional<std::string> parameter(std::string_view name) const;

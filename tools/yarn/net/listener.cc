@@ -8,6 +8,9 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <array>
+#include <map>
+
 namespace bobbin::yarn {
 namespace {
 
@@ -29,14 +32,14 @@ Result<sockaddr_in> end_of(int socket, int (*ask)(int, sockaddr*, socklen_t*)) {
   return address;
 }
 
-std::string refusal_of(int socket) {
-  const Result<UserId> user = peer_user(socket);
-  if (!user) return "bobbin could not tell whose connection this is: " + user.error().what;
-  if (user->value == ::geteuid()) return {};
-  return fmt::format(
-      "this cluster belongs to the user with id {}, and the connection to the one with id {}; "
-      "start your own with 'bobbin yarn'",
-      ::geteuid(), user->value);
+struct Sharing {
+  std::function<Result<std::string>(UserId)> name_of;
+  std::map<UserId, std::shared_ptr<void>> tickets;  // as tickets(), for each user
+};
+
+Sharing& sharing() {
+  static Sharing all;
+  return all;
 }
 
 // The socket at `theirs` that is connected to `ours`, or failing that one that listens there.
@@ -117,14 +120,47 @@ Result<std::unique_ptr<Listener>> Listener::open(EventLoop& loop, const Address&
   return listener;
 }
 
+void Listener::share(std::function<Result<std::string>(UserId)> name_of) {
+  sharing().name_of = std::move(name_of);
+}
+
+bool Listener::shared() { return sharing().name_of != nullptr; }
+
+Status Listener::admit(Accepted& accepted) {
+  const Result<UserId> user = peer_user(accepted.socket.get());
+  if (!user) return Error{"bobbin could not tell whose connection this is: " + user.error().what};
+  accepted.ticket = tickets();
+  if (user->value == ::geteuid()) return {};
+  if (!shared()) {
+    return Error{fmt::format("this cluster belongs to the user with id {}, and the connection to "
+                             "the one with id {}",
+                             ::geteuid(), user->value),
+                 "start your own with 'bobbin yarn'"};
+  }
+  accepted.user = BOBBIN_TRY(sharing().name_of(*user));
+  std::shared_ptr<void>& own = sharing().tickets[*user];
+  if (!own) own = std::make_shared<char>();
+  if (std::cmp_greater(own.use_count(), kMaxPerUser)) {
+    return Error{
+        fmt::format("the user {} has {} connections to this cluster", accepted.user, kMaxPerUser),
+        "close some"};
+  }
+  accepted.ticket = std::make_shared<std::array<std::shared_ptr<void>, 2>>(
+      std::array<std::shared_ptr<void>, 2>{tickets(), own});
+  return {};
+}
+
 void Listener::accept() {
   if (std::cmp_less_equal(tickets().use_count(), kMaxConnections)) {
     Fd socket(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (socket) {
-      std::string refusal = refusal_of(socket.get());
-      const std::shared_ptr<void>& ticket = refusal.empty() ? tickets() : strangers_;
-      if (!refusal.empty() && std::cmp_greater(ticket.use_count(), kMaxStrangers)) return;
-      return take_({std::move(socket), std::move(refusal), ticket});
+      Accepted accepted{std::move(socket)};
+      if (const Status admitted = admit(accepted); !admitted) {
+        if (std::cmp_greater(strangers_.use_count(), kMaxStrangers)) return;
+        accepted.refusal = admitted.error().text();
+        accepted.ticket = strangers_;
+      }
+      return take_(std::move(accepted));
     }
     if (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR) return;
   }

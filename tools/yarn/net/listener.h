@@ -1,6 +1,6 @@
-// A TCP port on a loopback address that only the server's own user can use. YARN's simple mode
-// believes whatever name a client claims, so the kernel is asked who owns the other end. On the
-// event loop's thread.
+// A TCP port on a loopback address that only the server's own user can use, unless the server is
+// shared. YARN's simple mode believes whatever name a client claims, so the kernel is asked who
+// owns the other end. On the event loop's thread.
 #pragma once
 
 #include <cstdint>
@@ -28,16 +28,24 @@ class Listener {
  public:
   // Open connections of all listeners together. Beyond it, new ones wait in the kernel's queue.
   static constexpr std::size_t kMaxConnections = 8192;
+  // Of one user of a shared server, so that several such users still leave room for the rest.
+  static constexpr std::size_t kMaxPerUser = 512;
   // Other users' connections that this one is refusing. Further ones are closed unanswered.
   static constexpr std::size_t kMaxStrangers = 32;
 
   // An accepted connection: non-blocking, without Nagle's delay. It counts for as long as it lives.
   struct Accepted {
     Fd socket;
-    // Empty for the server's own user. Otherwise, serve nothing: send this and close.
+    // Unless it is empty, serve nothing: send this and close.
     std::string refusal;
     std::shared_ptr<void> ticket;
+    // Whose it is. Empty for the server's own user, who may go by any name.
+    std::string user;
   };
+
+  // From now on every listener of this process admits the users for whom `name_of` has a name.
+  static void share(std::function<Result<std::string>(UserId)> name_of);
+  [[nodiscard]] static bool shared();
 
   static Result<std::unique_ptr<Listener>> open(EventLoop& loop, const Address& address,
                                                 std::function<void(Accepted)> take);
@@ -47,6 +55,7 @@ class Listener {
  private:
   Listener(EventLoop& loop, std::function<void(Accepted)> take);
   void accept();
+  static Status admit(Accepted& accepted);
 
   Address address_;
   std::function<void(Accepted)> take_;

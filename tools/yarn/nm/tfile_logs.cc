@@ -7,6 +7,7 @@
 #include <array>
 
 #include "core/base/text.h"
+#include "isolation/launch/acting.h"
 #include "isolation/localize/source.h"
 #include "tools/yarn/net/writable.h"
 #include "tools/yarn/nm/tfile.h"
@@ -87,6 +88,8 @@ Status write_logs(const std::string& folder, const std::string& user, const std:
       if (code == ENOTDIR || code == ENOENT || code == EACCES) continue;
       return logs.error();
     }
+    const Acting acting = BOBBIN_TRY(Acting::as_owner_of(logs->get()));
+    if (::faccessat(logs->get(), ".", R_OK, AT_EACCESS) != 0) continue;
     const std::vector<std::string> names = BOBBIN_TRY(localizer::children(inner));
     BOBBIN_TRY(writer.begin_record(java_text(container)));
     for (const std::string& name : names) BOBBIN_TRY(add_file(writer, *logs, name));

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 #include <strings.h>
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cstring>
+#include <filesystem>
 
 #include "core/base/text.h"
+#include "isolation/launch/acting.h"
 #include "isolation/launch/folders.h"
 #include "isolation/localize/plan.h"
 #include "isolation/localize/source.h"
@@ -32,6 +35,9 @@ constexpr const char* kPlanFile = ".localizer-plan";
 
 // Of a container's logs with "stderr" in their names, so that its diagnostics stay small.
 constexpr std::size_t kMaxErrorLogs = 3;
+
+// Of one entry of the cache. Its user reports the size, so the sum must not be able to overflow.
+constexpr std::int64_t kMaxEntryBytes = std::int64_t{1} << 40;
 
 std::string user_dir(const std::string& root, const std::string& node, const std::string& user) {
   return fmt::format("{}/local/{}/usercache/{}", root, node, user);
@@ -66,16 +72,28 @@ Result<localizer::Item> locate(const LocalResource& resource, std::string_view d
   return localizer::Item{.resource = resource, .url = std::move(url), .local = local};
 }
 
-CacheIndex::Key key_of(const localizer::Item& item, const Tenant& tenant) {
+CacheIndex::Key key_of(const localizer::Item& item, const Tenant& tenant, bool shared) {
   const LocalResource& resource = item.resource;
   CacheIndex::Key key{.url = item.url,
                       .timestamp = resource.timestamp,
                       .type = resource.type,
                       .visibility = resource.visibility};
   if (key.type == LocalResource::Type::kPattern) key.pattern = resource.pattern;
-  if (key.visibility == LocalResource::Visibility::kPrivate) key.owner = tenant.user;
+  // Whoever fills an entry could put anything there, so users share not even a public one.
+  if (shared || key.visibility == LocalResource::Visibility::kPrivate) key.owner = tenant.user;
   if (key.visibility == LocalResource::Visibility::kApplication) key.owner = tenant.application;
   return key;
+}
+
+// The folder for aggregated logs, which a setting may have put anywhere.
+Status open_to_users(const std::string& aggregated) {
+  if (aggregated.empty()) return {};
+  if (::access(aggregated.c_str(), F_OK) != 0) BOBBIN_TRY(make_hallway(aggregated));
+  const Status safe =
+      check_way_to(std::filesystem::path(aggregated + "/").lexically_normal().parent_path());
+  if (safe) return {};
+  return Error{"the shared server cannot gather logs there: " + safe.error().what,
+               "leave yarn.nodemanager.remote-app-log-dir unset"};
 }
 
 class DiskWorkspaces final : public Workspaces {
@@ -93,10 +111,14 @@ class DiskWorkspaces final : public Workspaces {
                         const Variables& extra) override {
     const std::string working = working_dir(tenant);
     const std::string logs = logs_of(tenant);
-    BOBBIN_TRY(make_folders(logs));
+    const std::optional<Account> account = BOBBIN_TRY(account_of(tenant.user));
+    BOBBIN_TRY(account ? lend_folder(logs, *account) : make_folders(logs));
+    if (account) BOBBIN_TRY(lend_folder(local_dir(tenant), *account));
     const std::string script = BOBBIN_TRY(
         launch_script(spec, {working, logs, options_.inherited, node_variables(tenant, extra)}));
     Steps steps{.run = {"/bin/bash", working + "/" + kScriptFile}};
+    const localizer::Plan wanted = BOBBIN_TRY(plan(tenant, spec, account));
+    const Acting acting = BOBBIN_TRY(Acting::as(account));
     BOBBIN_TRY(make_folders(working));
     BOBBIN_TRY(make_folders(working + "/tmp"));
     BOBBIN_TRY(write_new(steps.run.back(), script, 0700));
@@ -104,7 +126,7 @@ class DiskWorkspaces final : public Workspaces {
                          spec.tokens.empty() ? no_credentials() : spec.tokens, 0600));
     if (spec.resources.empty()) return steps;
     const std::string path = working + "/" + kPlanFile;
-    BOBBIN_TRY(write_new(path, wire::encode(BOBBIN_TRY(plan(tenant, spec))), 0600));
+    BOBBIN_TRY(write_new(path, wire::encode(wanted), 0600));
     steps.localize = {options_.localizer, localizer::kProtocol, path, logs + "/" + kPrelaunchErr};
     return steps;
   }
@@ -113,6 +135,7 @@ class DiskWorkspaces final : public Workspaces {
     const std::string missing = take_stock(tenant);
     evict();
     if (exit.succeeded()) return {};
+    const Acting acting = BOBBIN_TRY(act_for(tenant));
     if (std::string said = localizer::tail(logs_of(tenant) + "/" + kPrelaunchErr); !said.empty()) {
       return Error{std::move(said)};
     }
@@ -124,6 +147,8 @@ class DiskWorkspaces final : public Workspaces {
 
   [[nodiscard]] std::string last_words(const Tenant& tenant) const override {
     const std::string logs = logs_of(tenant);
+    const auto acting = act_for(tenant);
+    if (!acting) return {};
     std::vector<std::string> files{kPrelaunchErr};
     if (const auto names = localizer::children(logs)) {
       for (const std::string& name : *names) {
@@ -149,13 +174,21 @@ class DiskWorkspaces final : public Workspaces {
       for (const Holding& holding : held.mapped()) cache_.release(holding.entry);
     }
     evict();
-    if (!options_.keep_working_dirs) janitor_->remove(working_dir(tenant));
+    if (options_.keep_working_dirs) return;
+    janitor_->add([account = account_of(tenant.user), path = working_dir(tenant)]() -> Status {
+      const Acting acting = BOBBIN_TRY(Acting::as(BOBBIN_TRY(account)));
+      remove_tree(path);
+      return {};
+    });
   }
 
   void aggregate(const LogBundle& logs, std::function<void(Status)> done) override {
-    janitor_->add([root = options_.root, to = options_.aggregated_logs,
-                   logs] { return to.empty() ? Status() : aggregate_logs(root, to, logs); },
-                  std::move(done));
+    auto work = [root = options_.root, to = options_.aggregated_logs, logs,
+                 account = account_of(logs.user)]() -> Status {
+      if (to.empty()) return {};
+      return aggregate_logs(root, to, logs, BOBBIN_TRY(account));
+    };
+    janitor_->add(std::move(work), std::move(done));
   }
 
   void finish(const LogBundle& application) override {
@@ -188,6 +221,15 @@ class DiskWorkspaces final : public Workspaces {
     CacheIndex::Number entry;
     std::string url;
   };
+
+  // Nothing unless the server is shared.
+  [[nodiscard]] Result<std::optional<Account>> account_of(const std::string& user) const {
+    if (!options_.account_of) return std::optional<Account>();
+    return std::optional(BOBBIN_TRY(options_.account_of(user)));
+  }
+  [[nodiscard]] Result<Acting> act_for(const Tenant& tenant) const {
+    return Acting::as(BOBBIN_TRY(account_of(tenant.user)));
+  }
 
   [[nodiscard]] std::string local_dir(const Tenant& tenant) const {
     return application_dir(options_.root, tenant.node.name, tenant.user, tenant.application);
@@ -230,7 +272,8 @@ class DiskWorkspaces final : public Workspaces {
   }
 
   // Takes hold of the entries that the plan names.
-  Result<localizer::Plan> plan(const Tenant& tenant, const LaunchSpec& spec) {
+  Result<localizer::Plan> plan(const Tenant& tenant, const LaunchSpec& spec,
+                               const std::optional<Account>& account) {
     localizer::Plan plan{.working_dir = working_dir(tenant),
                          .fetch_command = options_.fetch_command};
     for (const auto& [name, value] : options_.inherited) {
@@ -238,9 +281,10 @@ class DiskWorkspaces final : public Workspaces {
     }
     for (const LocalResource& resource : spec.resources) {
       localizer::Item item = BOBBIN_TRY(locate(resource, options_.default_file_system));
-      const CacheIndex::Number entry = cache_.hold(key_of(item, tenant));
+      const CacheIndex::Number entry = cache_.hold(key_of(item, tenant, account.has_value()));
       holdings_[tenant.container].push_back({entry, item.url});
       item.entry = entry_dir(entry);
+      if (account) BOBBIN_TRY(lend_folder(item.entry, *account));
       plan.items.push_back(std::move(item));
     }
     return plan;
@@ -251,6 +295,8 @@ class DiskWorkspaces final : public Workspaces {
   std::string take_stock(const Tenant& tenant) {
     const auto held = holdings_.find(tenant.container);
     if (held == holdings_.end()) return {};
+    const auto acting = act_for(tenant);
+    if (!acting) return {};
     std::string missing;
     for (const auto& [entry, url] : held->second) {
       if (cache_.is_whole(entry)) continue;
@@ -258,7 +304,7 @@ class DiskWorkspaces final : public Workspaces {
           fmt::format("{}/{}/{}", entry_dir(entry), localizer::kWholeFolder, localizer::kSizeFile));
       std::int64_t bytes = 0;
       if (std::from_chars(size.data(), size.data() + size.size(), bytes).ec == std::errc()) {
-        cache_.set_whole(entry, bytes);
+        cache_.set_whole(entry, std::clamp<std::int64_t>(bytes, 0, kMaxEntryBytes));
       } else if (missing.empty()) {
         missing = url;
       }
@@ -301,6 +347,10 @@ Result<std::unique_ptr<Workspaces>> Workspaces::create(Options options, EventLoo
     return Error{fmt::format("the containers' folder \"{}\" is not absolute", options.root)};
   }
   BOBBIN_TRY(make_folders(options.root));
+  if (options.account_of) {
+    BOBBIN_TRY(make_hallway(options.root));
+    BOBBIN_TRY(open_to_users(options.aggregated_logs));
+  }
   // Numbers start again, so an entry that stayed would be taken for another resource.
   const std::string cache = options.root + "/cache";
   if (options.epoch == 0 && remove_tree(cache) != Removal::kDone) {

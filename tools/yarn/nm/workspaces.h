@@ -5,6 +5,9 @@
 //   ROOT/local/NODE/usercache/USER/appcache/APPLICATION/CONTAINER   working folders
 //   ROOT/logs/NODE/APPLICATION/CONTAINER
 //   ROOT/cache                                                      shared by all nodes
+//
+// On a shared server, an application's local folder, a container's log folder and each entry of the
+// cache are lent to their user (isolation/launch/folders.h), and no entry serves two users.
 #pragma once
 
 #include <functional>
@@ -64,6 +67,8 @@ class Workspaces {
     // Not zero if an earlier server's containers go on. Then what it left is not removed, and this
     // must differ from that server's.
     std::uint32_t epoch = 0;
+    // Set on a shared server.
+    std::function<Result<Account>(const std::string& user)> account_of;
   };
 
   // Programs with their arguments. They need no particular folder, and write only to the log

@@ -1,6 +1,7 @@
 #include "tools/yarn/nm/workspaces_logs.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -28,12 +29,18 @@ struct Places {
 };
 
 Status aggregate_node(const std::string& source, const std::string& user, const Places& places,
-                      const Address& node) {
-  BOBBIN_TRY(make_folders(places.folder));
+                      const Address& node, const std::optional<Account>& account) {
+  const auto make = account ? make_hallway : make_folders;
+  BOBBIN_TRY(make(places.folder));
   BOBBIN_TRY(write_logs(source, user, places.temporary));
+  // Clients list the folder.
+  if (account && (::chown(places.temporary.c_str(), account->uid, account->gid) != 0 ||
+                  ::chmod(places.folder.c_str(), 0755) != 0)) {
+    return os_error("give its user", places.temporary);
+  }
   const std::string path = fmt::format("{}/{}_{}", places.folder, node.host, node.port);
   if (::rename(places.temporary.c_str(), path.c_str()) != 0) return os_error("replace", path);
-  BOBBIN_TRY(make_folders(places.links));
+  BOBBIN_TRY(make(places.links));
   if (::symlink(places.target.c_str(), places.link.c_str()) != 0 && errno != EEXIST) {
     return os_error("make the link", places.link);
   }
@@ -47,14 +54,14 @@ std::string application_log_dir(const std::string& root, const std::string& node
   return fmt::format("{}/logs/{}/{}", root, node, application);
 }
 
-Status aggregate_logs(const std::string& root, const std::string& aggregated,
-                      const LogBundle& logs) {
+Status aggregate_logs(const std::string& root, const std::string& aggregated, const LogBundle& logs,
+                      const std::optional<Account>& account) {
   const Places places(aggregated, logs);
   Status result;
   for (const NodeAddress& node : logs.nodes) {
     const std::string source = application_log_dir(root, node.name, logs.application);
     if (::access(source.c_str(), F_OK) != 0 && errno == ENOENT) continue;  // none was launched
-    const Status written = aggregate_node(source, logs.user, places, node.rpc);
+    const Status written = aggregate_node(source, logs.user, places, node.rpc, account);
     if (written) continue;
     ::unlink(places.temporary.c_str());
     result = Error{fmt::format("aggregate the logs of {} on {}: {}", logs.application, node.name,

@@ -11,9 +11,10 @@
 
 namespace bobbin::yarn {
 
-// `root` is that of Workspaces. A node that fails does not stop the others.
-Status aggregate_logs(const std::string& root, const std::string& aggregated,
-                      const LogBundle& logs);
+// `root` is that of Workspaces. A node that fails does not stop the others. With an account, the
+// files are that user's, and the folders stay root's.
+Status aggregate_logs(const std::string& root, const std::string& aggregated, const LogBundle& logs,
+                      const std::optional<Account>& account = {});
 void remove_aggregated_logs(const std::string& aggregated, const LogBundle& logs);
 
 // The folder that holds log_dir() of each of the application's containers on the node.

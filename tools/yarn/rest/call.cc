@@ -65,7 +65,9 @@ Result<ContainerKey> container_key(std::string_view id) {
 Status check_may_view(const Call& call, const ApplicationRecord& app) {
   if (call.cluster.may_view(call.user, app)) return {};
   return refusal(403, fmt::format("user {} may not view {}", call.user, app.key().text()),
-                 "give its owner, or a user in its view ACL, as the parameter user.name");
+                 call.request.user.empty()
+                     ? "give its owner, or a user in its view ACL, as the parameter user.name"
+                     : "ask its owner to add you to its view ACL");
 }
 
 Result<std::optional<std::int64_t>> number_parameter(const Call& call, std::string_view name) {

@@ -12,7 +12,7 @@ inline constexpr const char* kHadoopVersion = "3.4.2";
 struct Call {
   Cluster& cluster;
   HttpRequest request;
-  std::string user;              // as claimed
+  std::string user;              // as claimed, and on a shared server checked
   NodeId node;                   // whose server it came to, unless that is the ResourceManager's
   std::vector<std::string> ids;  // what stands for each * of the route
 };

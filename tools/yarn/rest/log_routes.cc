@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "isolation/launch/acting.h"
 #include "tools/yarn/net/http_file.h"
 #include "tools/yarn/rest/html.h"
 #include "tools/yarn/rest/routes.h"
@@ -52,6 +53,7 @@ Result<std::map<std::string, LogFile>> list_files(const Logs& logs) {
   const auto close = [](DIR* dir) { ::closedir(dir); };
   const std::unique_ptr<DIR, decltype(close)> dir(::opendir(logs.dir.c_str()), close);
   if (!dir) return os_error("list", logs.dir);
+  const Acting acting = BOBBIN_TRY(Acting::as_owner_of(::dirfd(dir.get())));
   std::map<std::string, LogFile> files;
   std::size_t seen = 0;
   while (const dirent* entry = ::readdir(dir.get())) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "core/base/text.h"
 #include "tools/yarn/rest/proxy.h"
 #include "tools/yarn/rest/routes.h"
 
@@ -160,8 +161,21 @@ void dispatch(std::span<const Route> routes, Call call, const HttpReply& reply) 
 }
 
 Call call_of(Cluster& cluster, HttpRequest request, NodeId node = {}) {
-  std::string user = request.parameter("user.name").value_or(cluster.own_user());
+  std::string user = request.parameter("user.name")
+                         .value_or(request.user.empty() ? cluster.own_user() : request.user);
   return {cluster, std::move(request), std::move(user), node};
+}
+
+// Answers a request that goes by another name than its connection's. Returns whether it was one.
+bool refuse_disguise(const Call& call, const HttpReply& reply) {
+  const std::string& real = call.request.user;
+  if (real.empty() || real == call.user) return false;
+  reply.send(
+      failure(call.request, refusal(403,
+                                    fmt::format("this connection is that of the user {}, not {}",
+                                                real, printable(call.user)),
+                                    "leave the parameter user.name out")));
+  return true;
 }
 
 }  // namespace
@@ -170,6 +184,7 @@ Result<std::unique_ptr<HttpServer>> serve_cluster_pages(EventLoop& loop, const A
                                                         Cluster& cluster) {
   return HttpServer::open(loop, address, [&](HttpRequest request, const HttpReply& reply) {
     Call call = call_of(cluster, std::move(request));
+    if (refuse_disguise(call, reply)) return;
     const std::vector<std::string>& path = call.request.path;
     if (path.size() < 2 || path[0] != "proxy") {
       return dispatch(kClusterRoutes, std::move(call), reply);
@@ -182,10 +197,12 @@ Result<std::unique_ptr<HttpServer>> serve_cluster_pages(EventLoop& loop, const A
 
 Result<std::unique_ptr<HttpServer>> serve_node_pages(EventLoop& loop, const Address& address,
                                                      Cluster& cluster, NodeId node) {
-  return HttpServer::open(
-      loop, address, [&cluster, node](HttpRequest request, const HttpReply& reply) {
-        dispatch(kNodeRoutes, call_of(cluster, std::move(request), node), reply);
-      });
+  return HttpServer::open(loop, address,
+                          [&cluster, node](HttpRequest request, const HttpReply& reply) {
+                            Call call = call_of(cluster, std::move(request), node);
+                            if (!refuse_disguise(call, reply))
+                              dispatch(kNodeRoutes, std::move(call), reply);
+                          });
 }
 
 }  // namespace bobbin::yarn

@@ -74,7 +74,7 @@ Service admin_service(Applications& all, Exclusions& exclusions) {
     return Result(response);
   });
   service.refuse({"refreshSuperUserGroupsConfiguration", "refreshServiceAcls"},
-                 "only the server's own user can connect");
+                 "it has no proxy users and no service ACLs");
   service.refuse({"updateNodeResource", "refreshNodesResources"},
                  "a node's size is set as the server starts");
   service.refuse({"addToClusterNodeLabels", "removeFromClusterNodeLabels", "replaceLabelsOnNodes"},

@@ -55,7 +55,7 @@ void Application::submit(const Applicant& applicant, const Placement& placement)
   held_for_.clear();
   context_.premises.machine.managers().add_job(
       id(), {.directory = context_.root, .nice = ::getpriority(PRIO_PROCESS, 0)}, {},
-      fmt::format("{}/local/output", context_.root),
+      fmt::format("{}/local/output-{}", context_.root, record_.owner.value),
       {.account = context_.premises.account_of(record_.owner)});
   context_.scheduler().submit(applicant, placement,
                               {.app = id(),

@@ -211,7 +211,10 @@ Applicant Applications::applicant_of(const ApplicationRecord& record) {
 
 Status Applications::submit(const std::string& user, Submission submission) {
   const ApplicationKey key = submission.key;
-  if (get(key)) return {};
+  if (const auto known = get(key)) {
+    if (!context_.premises.settings.shared || (*known)->record().user == user) return {};
+    return Error{fmt::format("another user has taken the id {}", key.text()), "submit it again"};
+  }
   if (context_.closing) return Error{"the cluster is stopping"};
   if (key.cluster != started() || !promised_.contains(key.id)) {
     return Error{fmt::format("this cluster did not give out the id {}", key.text()),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <pwd.h>
 
+#include "tools/server/admin.h"
 #include "tools/yarn/net/fault.h"
 
 namespace bobbin::yarn {
@@ -20,6 +21,8 @@ Person Users::find(const std::string& name) {
   Person person;
   if (name == own_name_) {
     person = people_.find({::geteuid()});
+  } else if (const auto user = shared() ? people_.named(name) : Error()) {
+    person = people_.find(*user);
   } else {
     const auto next = static_cast<std::uint32_t>(kFirstMadeUp + made_up_.size());
     person = {made_up_.try_emplace(name, UserId{next}).first->second, name};
@@ -32,18 +35,33 @@ Person Users::find(const std::string& name) {
   return person;
 }
 
+Result<std::string> Users::name_of(UserId user) {
+  BOBBIN_TRY(people_.account_of(user));
+  std::string name = people_.find(user).name;
+  if (BOBBIN_TRY(people_.named(name)) == user) return name;
+  return Error{fmt::format("two accounts have the name {}", name)};
+}
+
+Result<Account> Users::account_of(const std::string& name) {
+  return people_.account_of(BOBBIN_TRY(people_.named(name)));
+}
+
 Status Users::check_admin(const std::string& name, std::string_view action) {
-  if (name == own_name_ || context_.sizes.admins.allows(find(name))) return {};
+  if (name == own_name_ || (shared() ? is_administrator(context_.scheduler().rules(), find(name))
+                                     : context_.sizes.admins.allows(find(name)))) {
+    return {};
+  }
   return fault(Fault::kAccessControl,
                fmt::format("User {} doesn't have permission to call '{}'", name, action),
                "add the user to yarn.admin.acl");
 }
 
 bool Users::administers(const std::string& name, std::string_view queue) {
-  if (!context_.sizes.acls_enabled || check_admin(name, {})) return true;
+  if ((!shared() && !context_.sizes.acls_enabled) || check_admin(name, {})) return true;
   const Rules& rules = context_.scheduler().rules();
   const auto id = rules.queues().find(queue);
-  return id && rules.administers(find(name), *id);
+  if (!id) return false;
+  return shared() ? is_administrator(rules, find(name), *id) : rules.administers(find(name), *id);
 }
 
 bool Users::may(const std::string& name, Access access, const ApplicationRecord& app) {

@@ -1,5 +1,6 @@
 // The users that clients claim to be, and what Hadoop's ACLs let them do. A name chooses queues and
-// permissions within the cluster, and nothing else: every container runs as the server's own user.
+// permissions within the cluster, and nothing else, unless the server is shared. There a name is
+// that of an account, which the Listener has checked.
 #pragma once
 
 #include <map>
@@ -18,6 +19,9 @@ class Users {
   [[nodiscard]] const std::string& own_name() const { return own_name_; }
   Person find(const std::string& name);
   void forget_groups() { people_.forget(); }
+  // For a shared server.
+  Result<std::string> name_of(UserId user);
+  Result<Account> account_of(const std::string& name);
 
   // As in YARN, this holds whether or not ACLs are enabled.
   Status check_admin(const std::string& name, std::string_view action);
@@ -25,6 +29,8 @@ class Users {
   bool may(const std::string& name, Access access, const ApplicationRecord& app);
 
  private:
+  [[nodiscard]] bool shared() const { return context_.premises.settings.shared; }
+
   const Context& context_;
   People people_{/*by_name=*/true};
   std::string own_name_;

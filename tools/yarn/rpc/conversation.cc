@@ -135,7 +135,9 @@ Result<bool> Conversation::step(std::string_view& rest) {
   std::string_view body = rest;
   const auto size = writable::take_fixed(body, kLengthBytes);
   if (!size) return false;
-  const std::size_t most = stage_ == Stage::kCalls ? kMaxFrameBytes : kMaxGreetingBytes;
+  const std::size_t most = stage_ != Stage::kCalls ? kMaxGreetingBytes
+                           : user_.empty()         ? kMaxFrameBytes
+                                                   : kMaxSharedFrameBytes;
   if (*size > most) {
     return fault(Fault::kRpcServer,
                  fmt::format("a frame of {} bytes is above the limit of {}", *size, most));
@@ -227,6 +229,12 @@ Status Conversation::take_context(std::string_view message) {
     const std::string& claimed = context.user_info().effective_user();
     caller_.user = claimed.substr(0, claimed.find_first_of("/@"));
     BOBBIN_TRY(check_user_name(caller_.user));
+    if (!user_.empty() && caller_.user != user_) {
+      return fault(
+          Fault::kAccessControl,
+          fmt::format("this connection is that of the user {}, not {}", user_, caller_.user),
+          "unset HADOOP_USER_NAME and HADOOP_PROXY_USER");
+    }
   }
   stage_ = Stage::kCalls;
   return {};

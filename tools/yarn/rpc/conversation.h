@@ -18,6 +18,8 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
   // Hadoop's own ipc.maximum.data.length. Memory is taken as bytes arrive, not as they are
   // declared.
   static constexpr std::size_t kMaxFrameBytes = 128 << 20;
+  // From one of a shared server's users, each of whom may hold hundreds of connections.
+  static constexpr std::size_t kMaxSharedFrameBytes = 4 << 20;
   // Until the caller is known. A token's proof is a few hundred bytes.
   static constexpr std::size_t kMaxGreetingBytes = 64 << 10;
   // Beyond either, nothing more is read until the client has taken its answers.
@@ -25,8 +27,9 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
   static constexpr std::size_t kMaxUnsentBytes = 16 << 20;
 
   // `service` must outlive it. `answered` is called when a late answer has been added to unsent().
-  Conversation(const Service& service, std::function<void()> answered)
-      : service_(service), answered_(std::move(answered)) {}
+  // Unless `user` is empty, it is the only name that the client may claim.
+  Conversation(const Service& service, std::function<void()> answered, std::string user = {})
+      : service_(service), answered_(std::move(answered)), user_(std::move(user)) {}
 
   // Handles what it can. With no bytes, goes on with those that it has.
   void receive(std::string_view bytes);
@@ -55,6 +58,7 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
 
   const Service& service_;
   std::function<void()> answered_;
+  std::string user_;
   Stage stage_ = Stage::kPreamble;
   std::string unread_;
   std::string unsent_;

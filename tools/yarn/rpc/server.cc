@@ -20,7 +20,8 @@ class RpcServer::Connection {
   Connection(RpcServer& server, Listener::Accepted accepted)
       : server_(server),
         accepted_(std::move(accepted)),
-        conversation_(std::make_shared<Conversation>(server.service_, [this] { answered(); })),
+        conversation_(std::make_shared<Conversation>(
+            server.service_, [this] { answered(); }, accepted_.user)),
         deadline_(server.loop_, [this] { close(); }) {}
 
   void start(std::list<Connection>::iterator place) {
