@@ -109,7 +109,11 @@ Error Database::failure(int code) const {
   }
   if (cause != 0) return os_error("use", path_, cause);
   const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
-  return {fmt::format("use {}: {}", path_, sqlite3_errmsg(handle())), "", damaged ? kDamaged : EIO};
+  return {fmt::format("use {}: {}", path_, sqlite3_errmsg(handle())),
+          damaged ? "try again once the server has restarted and saved what it can, which 'bobbin "
+                    "doctor' then tells"
+                  : "",
+          damaged ? kDamaged : EIO};
 }
 
 }  // namespace bobbin::store

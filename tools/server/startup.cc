@@ -188,6 +188,8 @@ const std::string& Startup::launcher_path() const { return state_->launcher_path
 void Startup::stop_listening() { state_->lock.stop_listening(); }
 
 void Startup::make_way(bool orphaned) const {
+  // A starter that still waits is to connect, and wait there for the successor.
+  if (starter()) announce_ready(state_->service);
   state_->lock.erase_signature();
   state_->succession.make_way(orphaned);
 }
