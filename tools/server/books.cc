@@ -92,6 +92,14 @@ void Books::started(AppId job, Stamp when) {
   });
 }
 
+void Books::cancelling(AppId job, const std::string& why) {
+  store_->write([=](Database& database) {
+    return database.run("UPDATE jobs SET state = ?, diagnostic = ? WHERE id = ?",
+                        control::JobState::kCancelled, why, job);
+  });
+  store_->hand_over();
+}
+
 void Books::progressed(AppId job, const am::Progress& tasks) {
   store_->write([=](Database& database) { return store::set_progress(database, job, tasks); });
 }

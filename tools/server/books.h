@@ -52,8 +52,8 @@ class Books {
   Status load(const std::string& state, Listener listener);
   // Ends recovery. From then on, jobs are forgotten `keep` after their end.
   void start(Duration keep);
-  // Commits what it can. Nothing may be written afterwards.
-  void shut() { store_.reset(); }
+  // Commits what it can, and nothing afterwards. Returns whether submitted jobs are left to run.
+  bool shut();
 
   store::Store& store() { return *store_; }
   [[nodiscard]] std::vector<std::string> warnings() const;
@@ -66,6 +66,8 @@ class Books {
   void open(const control::JobInfo& job) { open(store::StoredJob{job}); }
   void open(const store::StoredJob& job);
   void started(AppId job, Stamp when);
+  // So that the next server ends it, if this one does not live to.
+  void cancelling(AppId job, const std::string& why);
   void progressed(AppId job, const am::Progress& tasks);
   void launched(const TryNote& note);
   void record(AppId job, const control::TryRecord& ended);

@@ -14,6 +14,7 @@
 #include "core/config/home.h"
 #include "isolation/cgroup/files.h"
 #include "scheduler/store/salvage.h"
+#include "tools/server/kept_flags.h"
 #include "tools/server/log.h"
 #include "tools/server/succession.h"
 #include "tools/standby/terms.h"
@@ -118,6 +119,7 @@ Status Server::recover(const Door::Opener& open_door) {
   machine_.managers().end_recovery();
   books_.start(startup_.settings().keep_history);
   queue_.resume();
+  keep_flags(startup_.state(), startup_.settings().given);
   // Jobs that had begun ask only once they have heard their past, and must not lose their turn.
   books_.store().barrier([this] { recovering_ = false; });
   return {};
@@ -158,6 +160,7 @@ void Server::run() {
   while (true) {
     const bool heard = turn();
     if (stopping_ && jobs_.running() == 0) {
+      if (!books_.shut()) keep_flags(startup_.state(), {});
       return books_.dismiss_waiters(
           {"the server was stopped", "its jobs go on when it starts again"});
     }

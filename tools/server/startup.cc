@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "core/base/text.h"
+#include "core/config/flags.h"
 #include "core/config/home.h"
 #include "core/config/paths.h"
 #include "isolation/launch/folders.h"
@@ -15,6 +16,7 @@
 #include "tools/cli/server_flags.h"
 #include "tools/server/detach.h"
 #include "tools/server/home_lock.h"
+#include "tools/server/kept_flags.h"
 #include "tools/server/log.h"
 #include "tools/server/shared_home.h"
 #include "tools/server/succession.h"
@@ -117,8 +119,10 @@ Result<Startup> Startup::begin(int argc, char** argv) {
   const cli::ServerArguments arguments = BOBBIN_TRY(cli::parse_server_arguments(argc, argv));
   if (arguments.shared) BOBBIN_TRY(become_shared());
   // Both of these may need the starter's folder, so they come before it is shed.
-  auto settings = load_settings(arguments.flags);
   const auto home = home_for(arguments);
+  const bool plain = arguments.on_demand && home && to_arguments(arguments.flags).empty();
+  auto settings =
+      load_settings((plain ? kept_flags(home->state()) : std::nullopt).value_or(arguments.flags));
   const bool successor = !arguments.inherited.empty();
   if (arguments.on_demand && !successor) {
     if (!arguments.service) BOBBIN_TRY(leave_starter());
