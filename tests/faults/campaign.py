@@ -39,7 +39,7 @@ class Moment:
 
 
 def plan(seed: int, number: int, levels: list[str]) -> Moment:
-    """Each lap takes every way once, and pairs it with its next victim; then with its next level."""
+    """Each lap takes every way once, with its next victim. Twelve make every pairing."""
     ways = [*STEPS, *CHANCES]
     lap, place = divmod(number, len(ways))
     victim = list(VICTIMS)[(seed + place + lap) % len(VICTIMS)]
@@ -51,7 +51,9 @@ def strike(scene: Scene, victim: str, aim: dict[str, int], random: Random) -> No
     roles = VICTIMS[victim]
     if len(roles) == 1:
         role = roles[0]
-        pid = aim.get(role) or random.choice(until(f"there is a {role}", lambda: scene.cast()[role]))
+        pid = aim.get(role) or random.choice(
+            until(f"there is a {role}", lambda: scene.cast()[role])
+        )
         return scene.kill({pid: role})
     for role in ("standby", "server"):  # so that they start nothing which we would miss
         scene.try_to_hold(aim.get(role) or scene.the(role))

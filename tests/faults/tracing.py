@@ -81,7 +81,7 @@ def children(pid: int) -> list[int]:
 
 def family(pid: int) -> dict[int, int]:
     """The parent of each living descendant."""
-    parents = {}
+    parents: dict[int, int] = {}
     for child in filter(alive, children(pid)):
         parents |= {child: pid} | family(child)
     return parents
@@ -129,7 +129,7 @@ class Held:
         return not self.ended
 
     def step(self, deadline: float) -> bool:
-        """Lets it into or out of one system call. False if it ends, or still waits at `deadline`."""
+        """Lets it into or out of one system call. False if it ends, or waits past `deadline`."""
         if self.ended:
             return False
         ptrace(SYSCALL, self.pid, self.signal)
