@@ -100,6 +100,15 @@ elseif(NOT BOBBIN_SANITIZE STREQUAL thread)
   framework_tests(frameworks suite-on-bobbin drop-in)
 endif()
 
+# See faults/README.md.
+if(NOT BOBBIN_SANITIZE)
+  set(campaign ${CMAKE_CURRENT_SOURCE_DIR}/faults/campaign.py --bobbin $<TARGET_FILE:bobbin>)
+  add_test(NAME Faults.each_step_once COMMAND ${campaign})
+  add_test(NAME Faults.two_hundred_moments COMMAND ${campaign} --full CONFIGURATIONS full)
+  set_tests_properties(Faults.each_step_once Faults.two_hundred_moments PROPERTIES
+    LABELS faults SKIP_RETURN_CODE 77 TIMEOUT 1200)
+endif()
+
 add_test(NAME Layout.wrong_way_includes_fail_the_check
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check_includes_test)
 set_tests_properties(Layout.wrong_way_includes_fail_the_check PROPERTIES LABELS tools)
