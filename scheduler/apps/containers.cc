@@ -42,12 +42,13 @@ bool ResourceManager::begin_running(Container& container) {
 
 std::optional<ContainerId> ResourceManager::recover(AppId id, AskId ask, const Demand& demand,
                                                     LabelId label,
-                                                    std::span<const engine::Part> parts) {
+                                                    std::span<const engine::Part> parts,
+                                                    bool started) {
   Application* app = find(id);
   Container* container =
       app != nullptr ? engine_.recover(*app, ask, demand, label, parts) : nullptr;
   if (container == nullptr) return std::nullopt;
-  begin_running(*container);
+  if (started) begin_running(*container);
   if (ask == kMasterAsk) launch_master(*app, *container);  // which launches nothing twice
   return container->id;
 }

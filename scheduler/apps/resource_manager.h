@@ -51,7 +51,7 @@ class ResourceManager final : public Decider {
   std::string explain(AppId id);
   // See Scheduler::recover.
   std::optional<ContainerId> recover(AppId id, AskId ask, const Demand& demand, LabelId label,
-                                     std::span<const engine::Part> parts);
+                                     std::span<const engine::Part> parts, bool started);
 
  private:
   using Container = engine::Container;

@@ -174,13 +174,15 @@ void Scheduler::send_move(AppId id, const Resident& app) {
 }
 
 std::optional<ContainerId> Scheduler::recover(AppId app, AskId ask, const Demand& demand,
-                                              LabelId label, std::span<const engine::Part> parts) {
+                                              LabelId label, std::span<const engine::Part> parts,
+                                              bool started) {
   std::optional<ContainerId> container;
   const auto found = apps_.find(app);
   if (found == apps_.end()) return container;
   Unit& unit = *found->second.unit;
-  unit.partition.consult(unit.port,
-                         [&] { container = unit.manager.recover(app, ask, demand, label, parts); });
+  unit.partition.consult(unit.port, [&] {
+    container = unit.manager.recover(app, ask, demand, label, parts, started);
+  });
   return container;
 }
 

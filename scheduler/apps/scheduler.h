@@ -54,9 +54,10 @@ class Scheduler final : public Census {
 
   // Books a container that an earlier server started, as RUNNING and with no notice of its grant or
   // launch; under kMasterAsk, the attempt is then LAUNCHED. Nothing if the nodes lack the room.
-  // Call it while paused, and before the application's own asks.
+  // Call it while paused, and before the application's own asks. One that was only granted, and
+  // not `started`, is ALLOCATED.
   std::optional<ContainerId> recover(AppId app, AskId ask, const Demand& demand, LabelId label,
-                                     std::span<const engine::Part> parts);
+                                     std::span<const engine::Part> parts, bool started = true);
 
   // Calls `then` from a later exchange() with what completes "The job waits: ...", or with nothing
   // if it asks for nothing.

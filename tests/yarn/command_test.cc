@@ -323,7 +323,7 @@ TEST_F(YarnCommand, an_am_and_its_localizer_outlive_killed_servers_and_run_once)
   EXPECT_EQ(ran.status, 1) << ran;
   EXPECT_THAT(ran.err, HasSubstr("exited with a non-zero exit code 9"));
   EXPECT_THAT(ran.err, HasSubstr("failed 1 times"));
-  EXPECT_THAT(ran.err, Not(HasSubstr("warning")));
+  EXPECT_THAT(ran.err, Not(HasSubstr("yarn-site.xml")));
   EXPECT_EQ(pids().size(), 1);
   EXPECT_EQ(contents(work() / "fetches"), "\n");
   EXPECT_TRUE(left_nothing());

@@ -3,6 +3,7 @@ import static org.junit.Assert.assertNotEquals;
 import static org.junit.Assert.assertTrue;
 
 import java.io.IOException;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateRequest;
@@ -14,6 +15,8 @@ import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.NodeReport;
 import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.PreemptionContainer;
+import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
 import org.apache.hadoop.yarn.exceptions.ApplicationMasterNotRegisteredException;
 import org.junit.Before;
@@ -118,7 +121,8 @@ public final class MishapsTest extends OwnCluster {
     refused(ApplicationMasterNotRegisteredException.class,
         () -> master.raw().allocate(AllocateRequest.newInstance(0, 0, null, null, null)));
     assertEquals(3, master.awaitEnd(unheard).getExitStatus());
-    assertEquals(ContainerExitStatus.ABORTED, master.awaitEnd(unstarted).getExitStatus());
+    master.nm.startContainer(unstarted, launchOf("exit 5"));
+    assertEquals(5, master.awaitEnd(unstarted).getExitStatus());
     assertEquals(ContainerState.RUNNING, master.status(running).getState());
     rig.awaitUsedMb(2048);
     assertContains(master.start(puppet).getId().toString(), "container_e01_");
@@ -137,6 +141,26 @@ public final class MishapsTest extends OwnCluster {
     assertEquals(FinalApplicationStatus.SUCCEEDED,
         rig.awaitState(id, YarnApplicationState.FINISHED).getFinalApplicationStatus());
     assertEquals(1, rig.yarn.getApplicationAttempts(id).size());
+  }
+
+  @Test
+  public void a_reply_that_is_lost_in_a_restart_loses_no_exit_and_no_room() throws Exception {
+    Master master = rig.master();
+    Container container = master.start(puppet);
+    puppet.exit(container.getId(), 3);
+    await("the exit", () -> master.status(container).getState() == ContainerState.COMPLETE);
+    // Behind AMRMClient's back, so that it never has this reply.
+    int last = master.replies.get(master.replies.size() - 1).getResponseId();
+    var ask = ResourceRequest.newInstance(Priority.newInstance(1), "*", mb(1024), 1);
+    var lost = master.raw().allocate(AllocateRequest.newInstance(last, 0, List.of(ask), null, null));
+    assertEquals(1, lost.getAllocatedContainers().size());
+    assertEquals(1, lost.getCompletedContainersStatuses().size());
+
+    rig.cluster.restartResourceManager(0);
+    assertEquals(3, master.awaitEnd(container).getExitStatus());
+    rig.awaitUsedMb(0);
+    master.heartbeat();
+    assertEquals(Set.of(container.getId()), master.ended.keySet());
   }
 
   @Test

@@ -128,8 +128,8 @@ class Application {
   Dialogue& dialogue() { return session_.dialogue; }
   // An AM that has yet to register with this server has had the replies up to this one.
   void resync(std::int32_t response_id);
-  // The reply with this id has these exits.
-  void tell(std::int32_t response_id, const std::vector<ContainerRecord>& ended);
+  // Its AM is sent this reply.
+  void tell(std::int32_t response_id, const News& news);
   // Returns the containers that earlier attempts left.
   std::vector<ContainerRecord> enroll(const std::string& host, std::int32_t port,
                                       const std::string& page);
@@ -207,7 +207,7 @@ class Application {
   [[nodiscard]] std::uint32_t attempts_left() const;
   bool reenter(const Applicant& applicant);
   void adopt_all(const std::map<ContainerKey, Tenure>& tenures, const Remains& remains);
-  bool adopt(const ContainerKey& key, const Tenure& tenure, const Survivor& task);
+  bool adopt(const ContainerKey& key, const Tenure& tenure, const Survivor* task);
   void resume_session();
   void repeat_last_word();
 

@@ -67,7 +67,7 @@ void Application::on(const notice::ContainerGranted& granted) {
       .ask = granted.ask,
       .unreserved_millicores = demand.charged.millicores() - demand.reserved.millicores(),
       .delivered = for_master,
-      .tenure = {demand.limit, std::move(label)}};
+      .tenure = {demand.reserved, demand.limit, std::move(label)}};
   live_[key] = granted.container;
   record_.used += container.size;
   record_.live_containers = live_.size();
@@ -237,7 +237,8 @@ void Application::on(const notice::ContainerEnded& ended) {
     master_ended(container,
                  ended.reason == EndReason::kLost || ended.reason == EndReason::kPreempted);
   } else if (held.delivered) {
-    if (current || record_.submission.keep_containers) session_.news.ended.push_back(container);
+    const bool of_interest = current || record_.submission.keep_containers;
+    if (of_interest && !container.told) session_.news.ended.push_back(container);
   } else if (current) {
     Asks::Ask& ask = session_.asks[held.ask];
     if (ended.wanted_again) {

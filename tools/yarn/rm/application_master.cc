@@ -82,6 +82,7 @@ void Application::on(const notice::ContainerResized& resized) {
   const bool grew = wish ? wish->grows() : container.size.fits_in(size);
   record_.used += size - std::exchange(container.size, size);
   ++container.version;
+  held.tenure.reserved = resized.reserved;
   held.tenure.limit = resized.limit;
   save(held);
   session_.news.resized.emplace_back(container, grew);
@@ -125,10 +126,11 @@ void Application::flush() {
   std::exchange(session_.collector, {})(std::move(news));
 }
 
-void Application::tell(std::int32_t response_id, const std::vector<ContainerRecord>& ended) {
-  if (ended.empty() && session_.last_word.ended.empty()) return;
+void Application::tell(std::int32_t response_id, const News& news) {
+  if (news.granted.empty() && news.ended.empty() && session_.last_word.empty()) return;
   session_.last_word = {response_id};
-  for (const ContainerRecord& each : ended) {
+  for (const ContainerRecord& each : news.granted) session_.last_word.granted.push_back(each.key);
+  for (const ContainerRecord& each : news.ended) {
     const auto container = record_.containers.find(each.key);
     if (container == record_.containers.end()) continue;
     container->second.told = true;

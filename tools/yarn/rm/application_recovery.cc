@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "isolation/launch/folders.h"
 #include "tools/server/log.h"
 #include "tools/yarn/rm/application.h"
 
@@ -101,7 +102,7 @@ void Application::recover(const Applicant& applicant, std::map<ContainerKey, Ten
   save();
 }
 
-// Ends a container, unless `task` can carry it on. Returns whether it did.
+// Ends a container, unless it has yet to start or `task` can carry it on. Returns whether it did.
 bool Application::settle(const ContainerKey& key, const Tenure& tenure, const Survivor* task) {
   const ContainerRecord& container = record_.containers.at(key);
   const bool ran = task != nullptr && task->task.number == Runner::kCommand;
@@ -110,8 +111,9 @@ bool Application::settle(const ContainerKey& key, const Tenure& tenure, const Su
     ending = context_.runner->ending_of(tenant_of(container), tenure.limit, *task->exit);
     enter_in_history(container, *task->exit);
   }
-  if (!container.started) {
-    ending = lost("it had not been started when the ResourceManager restarted");
+  if (!container.started && task == nullptr) return false;
+  if (!container.started) {  // the store was failing
+    ending = lost("its start had not been stored when the ResourceManager restarted");
   } else if (!ending && (task == nullptr || (!ran && tenure.may_have_run))) {
     ending = lost("it did not outlast the server");
   } else if (ending && ending->stopped && !tenure.stop_asked) {
@@ -181,9 +183,11 @@ void Application::adopt_all(const std::map<ContainerKey, Tenure>& tenures, const
   // An attempt's AM comes first, so the others know whether it lives.
   for (const auto& [key, tenure] : tenures) {
     const bool current = has_attempt() && key.attempt == attempt().key;
-    if (!current && (is_master(key) || !record_.submission.keep_containers)) {
+    const auto found = remains.find(key);
+    const Survivor* task = found == remains.end() ? nullptr : found->second;
+    if (!current && (is_master(key) || !record_.submission.keep_containers || task == nullptr)) {
       bury(key, EndReason::kStopped, {});
-    } else if (!adopt(key, tenure, *remains.at(key))) {
+    } else if (!adopt(key, tenure, task)) {
       bury(key, EndReason::kStopped, lost("its node no longer has room for it"));
       judge_attempt();
     }
@@ -196,28 +200,39 @@ void Application::adopt_all(const std::map<ContainerKey, Tenure>& tenures, const
   }
 }
 
-bool Application::adopt(const ContainerKey& key, const Tenure& tenure, const Survivor& task) {
+// Without a task, it has been granted and not yet started.
+bool Application::adopt(const ContainerKey& key, const Tenure& tenure, const Survivor* task) {
   const ContainerRecord& container = record_.containers.at(key);
   const AskId ask = is_master(key) ? kMasterAsk : AskId{};
-  const Demand demand{container.size, task.size(), tenure.limit};
+  const engine::Part room{container.node, task != nullptr ? task->size() : tenure.reserved};
+  const Demand demand{container.size, room.reserved, tenure.limit};
   const LabelId label = context_.label_named(tenure.label);
-  // A localizer that has ended leaves only its room to take over.
-  const engine::Part room{container.node, task.size()};
   const std::optional<ContainerId> adopted =
-      task.exit ? context_.scheduler().recover(id(), ask, demand, label, {&room, 1})
-                : context_.premises.machine.adopt(task, ask, demand, label);
+      task != nullptr && !task->exit
+          ? context_.premises.machine.adopt(*task, ask, demand, label)
+          : context_.scheduler().recover(id(), ask, demand, label, {&room, 1}, task != nullptr);
   if (!adopted) return false;
   held_[*adopted] = {
       .key = key,
       .ask = ask,
-      .unreserved_millicores = container.size.millicores() - task.size().millicores(),
+      .unreserved_millicores = container.size.millicores() - room.reserved.millicores(),
       .delivered = true,
       .tenure = tenure};
   live_[key] = *adopted;
   record_.used += container.size;
   record_.live_containers = live_.size();
-  context_.runner->adopt(*adopted, tenant_of(container), task, tenure.limit, tenure.command);
-  if (tenure.stop_asked) context_.runner->stop(*adopted);
+  const Tenant tenant = tenant_of(container);
+  if (task != nullptr) {
+    context_.runner->adopt(*adopted, tenant, *task, tenure.limit, tenure.command);
+    if (tenure.stop_asked) context_.runner->stop(*adopted);
+    return true;
+  }
+  // A start that was never answered may have left files, and will be repeated.
+  remove_tree(fmt::format(
+      "{}/{}", application_dir(context_.root, tenant.node.name, tenant.user, tenant.application),
+      tenant.container));
+  context_.scheduler().post(
+      event::AcquireContainer{id(), *adopted, context_.site.container_expiry});
   return true;
 }
 
@@ -243,9 +258,18 @@ void Application::resync(std::int32_t response_id) {
   if (response_id >= session_.last_word.response_id) session_.last_word = {};
 }
 
-// Those of an earlier server's last reply, unless the AM has shown that it had that.
+// Unless the AM has shown that it had an earlier server's last reply, it is told those exits again,
+// and will ask again for those grants.
 void Application::repeat_last_word() {
-  for (const ContainerKey& key : std::exchange(session_.last_word, {}).ended) {
+  const LastWord missed = std::exchange(session_.last_word, {});
+  for (const ContainerKey& key : missed.granted) {
+    const auto live = live_.find(key);
+    if (live == live_.end() || record_.containers.at(key).started) continue;
+    record_.containers.at(key).told = true;
+    save(held_.at(live->second));
+    release(key);
+  }
+  for (const ContainerKey& key : missed.ended) {
     const auto container = record_.containers.find(key);
     if (container == record_.containers.end()) continue;
     container->second.told = false;

@@ -22,11 +22,14 @@ struct Identity {
   BOBBIN_FIELDS(started, secret, epoch, ports)
 };
 
-// The exits in an AM's latest reply, which may not have reached it.
+// The grants and exits in an AM's latest reply, which may not have reached it.
 struct LastWord {
   std::int32_t response_id = 0;
+  std::vector<ContainerKey> granted;
   std::vector<ContainerKey> ended;
-  BOBBIN_FIELDS(response_id, ended)
+  BOBBIN_FIELDS(response_id, granted, ended)
+
+  [[nodiscard]] bool empty() const { return granted.empty() && ended.empty(); }
 };
 
 // What an application knows beside its record.
@@ -48,13 +51,14 @@ struct Standing {
 
 // What it takes to go on with a container that has not ended.
 struct Tenure {
+  Resource reserved;
   Limit limit;
   std::string label;                 // that it was asked under
   std::vector<std::string> command;  // to run once it is localized
   bool may_have_run = false;
   bool stop_asked = false;  // by its AM
   std::optional<Runner::Ending> ending;
-  BOBBIN_FIELDS(limit, label, command, may_have_run, stop_asked, ending)
+  BOBBIN_FIELDS(reserved, limit, label, command, may_have_run, stop_asked, ending)
 };
 
 struct SavedApplication {

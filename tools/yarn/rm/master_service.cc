@@ -196,7 +196,7 @@ class Master {
     Dialogue& dialogue = app_.dialogue();
     if (news) {
       dialogue.response_id = after(dialogue.response_id);
-      app_.tell(dialogue.response_id, news->ended);
+      app_.tell(dialogue.response_id, *news);
       dialogue.last_reply = response_with(*news).SerializeAsString();
     }
     for (const auto& reply : std::exchange(dialogue.waiting, {})) {

@@ -79,7 +79,7 @@ struct ContainerRecord {
   bool started = false;  // its node has been asked to run something in it
   int exit_status = exit_status::kInvalid;
   std::string diagnostics;
-  bool told = false;    // its end was in a reply to its AM
+  bool told = false;    // its AM has been told of its end, or need not be
   bool blamed = false;  // its failure is worth showing
   BOBBIN_FIELDS(key, node, size, priority, request_id, version, created, finished, started,
                 exit_status, diagnostics, told, blamed)

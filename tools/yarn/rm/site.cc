@@ -62,7 +62,8 @@ class Reader {
     for (const char* key :
          {"yarn.resourcemanager.nodes.include-path", "yarn.nodemanager.container-executor.class",
           "yarn.nodemanager.admin-env", "yarn.web-proxy.address"}) {
-      if (const Property* set = find(key)) warn(*set, "this is not honoured");
+      const Property* set = find(key);
+      if (set != nullptr && !set->value.empty()) warn(*set, "this is not honoured");
     }
     return {};
   }
