@@ -124,6 +124,7 @@ public final class MishapsTest extends OwnCluster {
     master.nm.startContainer(unstarted, launchOf("exit 5"));
     assertEquals(5, master.awaitEnd(unstarted).getExitStatus());
     assertEquals(ContainerState.RUNNING, master.status(running).getState());
+    master.nodeClient(master.nodeTokens).startContainer(running, launchOf("exit 1")); // a retry
     rig.awaitUsedMb(2048);
     assertContains(master.start(puppet).getId().toString(), "container_e01_");
     puppet.exit(running.getId(), 7);

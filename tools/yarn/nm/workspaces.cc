@@ -119,6 +119,7 @@ class DiskWorkspaces final : public Workspaces {
     Steps steps{.run = {"/bin/bash", working + "/" + kScriptFile}};
     const localizer::Plan wanted = BOBBIN_TRY(plan(tenant, spec, account));
     const Acting acting = BOBBIN_TRY(Acting::as(account));
+    if (options_.epoch != 0) remove_tree(working);  // of a start that was never answered
     BOBBIN_TRY(make_folders(working));
     BOBBIN_TRY(make_folders(working + "/tmp"));
     BOBBIN_TRY(write_new(steps.run.back(), script, 0700));

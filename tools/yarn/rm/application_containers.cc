@@ -112,6 +112,8 @@ void Application::node_lost(NodeId node) {
 Status Application::start(const ContainerKey& key, const LaunchSpec& spec) {
   const auto known = record_.containers.find(key);
   if (known != record_.containers.end() && known->second.started) {
+    // The client repeats a call that an earlier server took and did not live to answer.
+    if (key.number >> ContainerKey::kSerialBits != epoch_) return {};
     return Error{fmt::format("Attempt to relaunch the same container with id {}.", key.text())};
   }
   const auto id = find_live(key);

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "isolation/launch/folders.h"
 #include "tools/server/log.h"
 #include "tools/yarn/rm/application.h"
 
@@ -221,16 +220,11 @@ bool Application::adopt(const ContainerKey& key, const Tenure& tenure, const Sur
   live_[key] = *adopted;
   record_.used += container.size;
   record_.live_containers = live_.size();
-  const Tenant tenant = tenant_of(container);
   if (task != nullptr) {
-    context_.runner->adopt(*adopted, tenant, *task, tenure.limit, tenure.command);
+    context_.runner->adopt(*adopted, tenant_of(container), *task, tenure.limit, tenure.command);
     if (tenure.stop_asked) context_.runner->stop(*adopted);
     return true;
   }
-  // A start that was never answered may have left files, and will be repeated.
-  remove_tree(fmt::format(
-      "{}/{}", application_dir(context_.root, tenant.node.name, tenant.user, tenant.application),
-      tenant.container));
   context_.scheduler().post(
       event::AcquireContainer{id(), *adopted, context_.site.container_expiry});
   return true;
