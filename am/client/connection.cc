@@ -144,6 +144,12 @@ Result<Connection> Connection::open(const ConnectOptions& options) {
       home.shared.clear();
       continue;
     }
+    // Started from here, the outer server would have only this task's cores, and die with it.
+    if (!socket && options.outer && !home.is_private() &&
+        find_confinement() == Confinement::kTask) {
+      return Error{"the server that runs this task is down", "run 'bobbin status' outside any task",
+                   socket.error().code};
+    }
     if (!socket && socket.error().code == ENOENT &&
         (options.start_server || (options.wake_server && home.has_store()))) {
       BOBBIN_TRY(start_server(home, flags));

@@ -92,9 +92,15 @@ Status review(Database& database, const std::vector<AppId>& first, Changed& chan
 
 Status reopen(Database& database, AppId id, Stage stage) {
   return database.run(
-      "UPDATE jobs SET stage = ?, revivable = 0, diagnostic = NULL, ended = NULL, cancelled = 0 "
+      "UPDATE jobs SET stage = ?, state = 0, revivable = 0, diagnostic = NULL, ended = NULL, "
+      "cancelled = 0 "
       "WHERE id = ?",
       stage, id);
+}
+
+Status begin_round(Database& database, AppId id, Stage stage) {
+  BOBBIN_TRY(reopen(database, id, stage));
+  return database.run("UPDATE jobs SET round = round + 1, failed = 0 WHERE id = ?", id);
 }
 
 }  // namespace
@@ -135,8 +141,9 @@ Result<Changed> end_job(Database& database, const control::JobInfo& job, bool re
   if (revivable) {
     const Prospect prospect = BOBBIN_TRY(prospect_of(database, job.id));
     const std::uint64_t successes = BOBBIN_TRY(count_successes(database, prospect.follows));
-    if (prospect.follows_unended || successes > job.tasks.total - job.tasks.cancelled) {
-      BOBBIN_TRY(reopen(database, job.id, Stage::kReady));
+    const bool more = successes > job.tasks.total - job.tasks.cancelled;
+    if (more || prospect.follows_unended) {
+      BOBBIN_TRY(reopen(database, job.id, more ? Stage::kReady : Stage::kBlocked));
       return changed;
     }
   }
@@ -168,15 +175,18 @@ Result<Changed> rerun_job(Database& database, AppId id) {
         fmt::format("job {} cannot run: {}", id.value, own.cause()),
         fmt::format("run 'bobbin rerun {}', which revives this one too", own.doomed_by.value)};
   }
-  BOBBIN_TRY(reopen(database, id, own.stage()));
-  BOBBIN_TRY(database.run("UPDATE jobs SET round = round + 1, failed = 0 WHERE id = ?", id));
+  BOBBIN_TRY(begin_round(database, id, own.stage()));
   Changed changed{BOBBIN_TRY(get_job(database, id)).info};
   for (std::size_t i = 0; i < changed.size(); ++i) {
     const AppId parent = changed[i].id;
+    Changed none;
+    BOBBIN_TRY(review(database, BOBBIN_TRY(children_of(database, parent, "stage = 1")), none));
     for (const AppId child : BOBBIN_TRY(children_of(database, parent, "stage = 3 AND revivable"))) {
       const Prospect prospect = BOBBIN_TRY(prospect_of(database, child));
       if (prospect.doomed()) continue;
-      BOBBIN_TRY(reopen(database, child, prospect.stage()));
+      // A follower has run all that it could, and would only take room until there is more.
+      BOBBIN_TRY(begin_round(database, child,
+                             prospect.follows_unended ? Stage::kBlocked : prospect.stage()));
       changed.push_back(BOBBIN_TRY(get_job(database, child)).info);
     }
   }

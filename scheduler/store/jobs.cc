@@ -28,6 +28,7 @@ StoredJob job_of(Statement& row) {
            usage.memory_mb, usage.millicores);
   const bool over = job.stage == Stage::kEnded;
   info.elapsed = std::max((over ? ended : stamp()) - info.submitted, Duration());
+  job.cancelling = !over && info.state == JobState::kCancelled;
   if (!over) info.state = job.held ? JobState::kHeld : JobState::kWaiting;
   return job;
 }

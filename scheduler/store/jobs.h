@@ -23,7 +23,8 @@ struct StoredJob {
   bool held = false;
   std::uint32_t round = 0;  // how often it has been rerun
   bool revivable = false;   // it ended, in whole or in part, because a parent failed
-  pid_t master = 0;         // a foreground job's AM
+  bool cancelling = false;
+  pid_t master = 0;  // a foreground job's AM
 };
 
 struct StoredWork {

@@ -28,8 +28,8 @@ Result<std::unique_ptr<Store>> Store::create(Database database, EventLoop& loop,
   return store;
 }
 
-Store::~Store() {
-  if (!thread_.joinable()) return;
+Database& Store::stop() {
+  if (!thread_.joinable()) return database_;
   {
     const std::lock_guard lock(mutex_);
     std::ranges::move(gathering_, std::back_inserter(handed_));
@@ -37,6 +37,7 @@ Store::~Store() {
   }
   has_work_.notify_one();
   thread_.join();
+  return database_;
 }
 
 void Store::start() {

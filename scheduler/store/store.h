@@ -42,12 +42,13 @@ class Store {
   };
 
   static Result<std::unique_ptr<Store>> create(Database database, EventLoop& loop, Hooks hooks);
-  // Commits what it can, and calls nobody back.
-  ~Store();
+  ~Store() { stop(); }
 
   // For recovery: the database itself, until start().
   Database& before_start() { return database_; }
   void start();
+  // Commits what it can, calls nobody back, and gives the database up again.
+  Database& stop();
 
   // With the next group. An empty one only sees to it that there is a group.
   void write(Work work, std::function<void()> committed = {});

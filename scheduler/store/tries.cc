@@ -121,7 +121,8 @@ Result<std::vector<am::Recalled>> recall(Database& database, AppId job, std::uin
 
 Result<std::uint64_t> count_successes(Database& database, AppId job) {
   const auto count = BOBBIN_TRY(database.find<std::uint64_t>(
-      "SELECT count(DISTINCT task) FROM tries WHERE job = ? AND reason = 0 AND exit_code = 0",
+      "SELECT count(*) FROM (SELECT max(try), reason, exit_code FROM tries WHERE job = ? "
+      "GROUP BY task) WHERE reason = 0 AND exit_code = 0",
       job));
   return count.value_or(0);
 }

@@ -22,6 +22,7 @@ Status list_tries(Database& database, const control::ListTries& which, control::
 Result<std::optional<TaskExit>> find_exit(Database& database, AppId job, TaskTry task);
 // All that a new attempt of a job must know, in ascending order.
 Result<std::vector<am::Recalled>> recall(Database& database, AppId job, std::uint32_t round);
+// Of the tasks whose latest try succeeded.
 Result<std::uint64_t> count_successes(Database& database, AppId job);
 // Into the job's own row.
 Status sum_up_tries(Database& database, AppId job);

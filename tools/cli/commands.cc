@@ -85,6 +85,8 @@ int logs(const Command& self, Words words) {
     app.add_flag("-f,--follow", query.follow,
                  "Go on until it ends: one task live, several as each ends");
     app.add_flag("--failed", query.failed, "Only the tasks that failed");
+    app.add_flag("-a,--all", query.all, "Every try, not only each task's latest")
+        ->excludes("--follow", "--failed");
     app.add_flag("--tag", query.tag, "Start each line with the item and a tab");
   });
 }

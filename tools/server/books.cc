@@ -1,9 +1,11 @@
 #include "tools/server/books.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include "core/channel/stored.h"
 #include "core/config/home.h"
+#include "isolation/cgroup/files.h"
 #include "isolation/launch/folders.h"
 #include "scheduler/store/expiry.h"
 #include "scheduler/store/salvage.h"
@@ -47,6 +49,27 @@ void Books::start(Duration keep) {
   settled_ = 0;
   store_->start();
   expire();
+}
+
+bool Books::shut() {
+  const auto left =
+      store_->stop().find<AppId>("SELECT id FROM jobs WHERE stage < 3 AND kind = 1 LIMIT 1");
+  return !left || left->has_value();
+}
+
+void Books::sweep_private_states(const std::string& base) {
+  const auto cutoff = std::chrono::duration_cast<std::chrono::seconds>(stamp() - keep_).count();
+  std::vector<std::string> unused;
+  for (const std::string& key : subfolders(fmt::format("{}/{}", base, kPrivateStates))) {
+    std::string state = fmt::format("{}/{}/{}", base, kPrivateStates, key);
+    struct stat store{};
+    if (::access(fmt::format("{}/{}/{}", base, kPrivateHomes, key).c_str(), F_OK) != 0 &&
+        ::stat(fmt::format("{}/{}", state, kStoreFile).c_str(), &store) == 0 &&
+        store.st_mtime < cutoff) {
+      unused.push_back(std::move(state));
+    }
+  }
+  remover_.remove(std::move(unused));
 }
 
 // An exit is written down as it is taken, so all that have been taken are in this group or before.

@@ -52,6 +52,8 @@ class Books {
   Status load(const std::string& state, Listener listener);
   // Ends recovery. From then on, jobs are forgotten `keep` after their end.
   void start(Duration keep);
+  // Removes the states of private servers under `base` that have not been used for that long.
+  void sweep_private_states(const std::string& base);
   // Commits what it can, and nothing afterwards. Returns whether submitted jobs are left to run.
   bool shut();
 

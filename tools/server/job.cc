@@ -286,7 +286,10 @@ Status Job::handle(const am::Finish& finish) {
 }
 
 void Job::cancel(const std::string& why) {
-  if (begin_ending(JobState::kCancelled, why)) scheduler_.post(event::KillApp{info_.id});
+  if (outcome_ == JobState::kWaiting && !ended_) outcome_.reset();  // it is not to come back
+  if (!begin_ending(JobState::kCancelled, why)) return;
+  books_.cancelling(info_.id, why);
+  scheduler_.post(event::KillApp{info_.id});
 }
 
 void Job::fail(const std::string& why) {

@@ -39,6 +39,7 @@ class Job {
       : info_(job.info),
         submitted_(now() - job.info.elapsed),
         round_(job.round),
+        was_cancelled_(job.cancelling),
         scheduler_(premises.scheduler),
         machine_(premises.machine),
         books_(premises.books),
@@ -54,6 +55,9 @@ class Job {
   // Recovery: for a task that an earlier server started.
   void adopt(const Survivor& task, TryNote note);
   void recover_exit(const Survivor& task, TryNote note);
+  void end_recovery() {
+    if (was_cancelled_) cancel(std::string(info_.diagnostic));
+  }
   // Returns the attempt's number. The AM hears nothing until resync() brings what the store had at
   // this moment.
   std::uint64_t attach(std::unique_ptr<MasterLink> link);
@@ -101,6 +105,8 @@ class Job {
   void set_priority(std::int32_t priority) { info_.priority = priority; }
 
   [[nodiscard]] bool submitted() const { return info_.kind == control::JobKind::kSubmitted; }
+  [[nodiscard]] bool on_hold() const { return on_hold_; }
+  [[nodiscard]] bool suspended() const { return outcome_ == control::JobState::kWaiting; }
   [[nodiscard]] bool ending() const { return outcome_.has_value(); }
   // No process of it is left.
   [[nodiscard]] bool ended() const { return ended_; }
@@ -177,6 +183,7 @@ class Job {
   control::JobInfo info_;
   const Instant submitted_;
   const std::uint32_t round_;
+  const bool was_cancelled_;  // under the last server
   std::uint64_t folder_ = 0;
   std::unique_ptr<MasterLink> link_;
   std::unique_ptr<InnerMaster> inner_;  // in its place

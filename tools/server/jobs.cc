@@ -56,7 +56,7 @@ bool Jobs::cancel(AppId id, const std::string& why, std::function<void()> done) 
 void Jobs::cancel_all(const std::string& why) {
   if (door_ != nullptr) door_->close(why);
   for (auto& [id, entry] : live_) {
-    entry.job->cancel(why);
+    if (!entry.job->suspended()) entry.job->cancel(why);
     attend(entry);
   }
 }

@@ -281,6 +281,7 @@ void Jobs::adopt_survivors() {
       }
     }
   }
+  for (const auto& [id, entry] : live_) entry.job->end_recovery();
 }
 
 void Jobs::watch_absent() {

@@ -23,7 +23,11 @@ using Mode = store::Store::Mode;
 // An AM that fails so often, with no task succeeding between, will go on so. Being killed is no
 // failure.
 constexpr int kMaxMasterFailures = 5;
-constexpr Duration kMasterPause = std::chrono::milliseconds(20);
+// Before the next AM. It doubles likewise, since the machine may be short of memory or processes.
+constexpr Duration kFirstMasterPause = std::chrono::milliseconds(10);
+constexpr Duration kLongestMasterPause = std::chrono::seconds(5);
+// A held job's AM has this long to hear of its last exits, and perhaps to finish.
+constexpr Duration kShelvingInterval = std::chrono::milliseconds(250);
 
 std::string script_path(const std::string& log_dir, const control::Script& script) {
   if (script.name.empty()) return "";
@@ -191,6 +195,8 @@ void Queue::set_aside(const StoredJob& job, const Error& why) {
 void Queue::set_going(AppId id) {
   Active& active = active_.at(id);
   Job& job = *jobs_.find(id);
+  if (job.on_hold()) shelving_.arm(now() + kShelvingInterval);
+  if (job.ending()) return;
   if (active.work.alone || job.has_containers()) return need_master(id);
   job.ask_ahead(active.work.first);
 }
@@ -198,8 +204,39 @@ void Queue::set_going(AppId id) {
 void Queue::need_master(AppId id) {
   Active& active = active_.at(id);
   const Status started = active.work.alone ? start_inner(active) : start_process(active);
-  if (!started) jobs_.find(id)->fail(started.error().text());
   jobs_.attend(id);
+  if (started) return;
+  if (active.work.alone) return jobs_.find(id)->fail(started.error().text());
+  const int code = started.error().code;
+  const bool passing = code == EAGAIN || code == ENOMEM || code == EMFILE || code == ENFILE;
+  retry_master(active, passing ? std::nullopt : std::optional(started.error()));
+}
+
+void Queue::retry_master(Active& active, const std::optional<Error>& failure) {
+  const AppId id = active.job.info.id;
+  if (failure && ++active.failures == kMaxMasterFailures)
+    return jobs_.find(id)->fail(failure->text());
+  if (!active.retry) active.retry = std::make_unique<Timer>(loop_, [this, id] { need_master(id); });
+  active.pause = std::clamp(2 * active.pause, kFirstMasterPause, kLongestMasterPause);
+  active.retry->arm(now() + active.pause);
+}
+
+// A held job with nothing running goes back to the store, or it would count against its queue's
+// and its user's limits on jobs.
+void Queue::shelve_held() {
+  for (auto& [id, active] : active_) {
+    Job& job = *jobs_.find(id);
+    const bool resting = job.on_hold() && !job.has_containers();
+    if (job.on_hold()) shelving_.arm(now() + kShelvingInterval);
+    if (!std::exchange(active.resting, resting) || !resting) continue;
+    job.suspend();
+    jobs_.attend(id);
+  }
+}
+
+AppId Queue::followed_by(AppId id) const {
+  const auto found = active_.find(id);
+  return found == active_.end() ? AppId{} : found->second.work.follows;
 }
 
 Status Queue::start_inner(Active& active) {
@@ -244,11 +281,9 @@ void Queue::master_exited(AppId id, int status) {
   log_warning(fmt::format("the AM of job {} has died, and is started again", id.value));
   const bool killed =
       WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
-  if (!killed && ++active.failures == kMaxMasterFailures) {
-    return job.fail("its AM keeps failing; the server's log says why");
-  }
-  active.retry = std::make_unique<Timer>(loop_, [this, id] { need_master(id); });
-  active.retry->arm(now() + kMasterPause);
+  retry_master(active,
+               killed ? std::nullopt
+                      : std::optional(Error{"its AM keeps failing", "the server's log says why"}));
 }
 
 void Queue::fetch_work(AppId id, Then<std::pair<control::Work, std::shared_ptr<Fd>>> then) {
@@ -297,6 +332,7 @@ void Queue::resync(const Active& active, std::uint64_t attempt) {
 void Queue::succeeded(AppId id, TaskKey task) {
   Active& active = active_.at(id);
   active.failures = 0;
+  active.pause = {};
   if (!active.work.alone && !std::exchange(active.woke_followers, true)) wake_followers(active);
   if (!followers_.contains(id)) return;
   // Until it is stored the task may yet run again, and would do so under its follower.
@@ -319,6 +355,12 @@ void Queue::retired(AppId id) {
   const auto own = std::find_if(first, last, [&](const auto& entry) { return entry.second == id; });
   if (own != last) followers_.erase(own);
   active_.erase(found);
+  if (suspended_ || !jobs_.find(id)->suspended()) return;
+  books_.store().write(
+      [id](Database& database) {
+        return database.run("UPDATE jobs SET stage = 1 WHERE id = ?", id);
+      },
+      [this] { pull(); });  // it may have been released meanwhile
 }
 
 }  // namespace bobbin

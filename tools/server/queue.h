@@ -50,6 +50,9 @@ class Queue final : public Job::Listener {
   // For one that it has, and has been told.
   void moved(AppId id);
 
+  // The job that a job in the scheduler follows task by task, or 0.
+  [[nodiscard]] AppId followed_by(AppId id) const;
+
   // For a job's AM.
   void fetch_work(AppId id, Then<std::pair<control::Work, std::shared_ptr<Fd>>> then);
   Status attach(AppId id, MessageSocket& socket);
@@ -61,7 +64,9 @@ class Queue final : public Job::Listener {
     std::unique_ptr<MasterProcess> master;
     std::unique_ptr<Timer> retry;
     int failures = 0;  // of its AMs, in a row
+    Duration pause{};  // before its latest AM
     bool woke_followers = false;
+    bool resting = false;  // at the last look it was held, with nothing running
   };
   struct Load {
     store::StoredJob job;
@@ -81,6 +86,8 @@ class Queue final : public Job::Listener {
   Status start_inner(Active& active);
   Status start_process(Active& active);
   void master_exited(AppId id, int status);
+  void retry_master(Active& active, const std::optional<Error>& failure);
+  void shelve_held();
   void resync(const Active& active, std::uint64_t attempt);
   void wake_followers(Active& active);
   void change(store::Store::Question<store::Changed> work, Then<store::Changed> then);
@@ -95,6 +102,7 @@ class Queue final : public Job::Listener {
   std::map<AppId, Active> active_;
   std::multimap<AppId, AppId> followers_;  // that are active, by the job that they follow
   std::vector<std::string> crowded_;       // lanes
+  Timer shelving_{loop_, [this] { shelve_held(); }};
   bool pulling_ = false;
   bool pull_again_ = false;
   bool suspended_ = false;

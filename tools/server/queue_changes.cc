@@ -162,6 +162,7 @@ void Queue::hold(AppId id, UserId user, bool held, Then<control::Jobs> then) {
     for (const JobInfo& info : *changed) {
       if (Job* job = jobs_.find(info.id)) job->hold(held);
     }
+    if (held && !shelving_.armed()) shelving_.arm(now());
     pull();
     std::ranges::reverse(*changed);
     then(first_page(*std::move(changed)));

@@ -118,6 +118,7 @@ Status Server::recover(const Door::Opener& open_door) {
   BOBBIN_TRY(drains_.open(startup_.home()));
   machine_.managers().end_recovery();
   books_.start(startup_.settings().keep_history);
+  books_.sweep_private_states(startup_.home() + (startup_.is_private() ? "/../.." : ""));
   queue_.resume();
   keep_flags(startup_.state(), startup_.settings().given);
   // Jobs that had begun ask only once they have heard their past, and must not lose their turn.

@@ -221,6 +221,9 @@ Status Server::take(const Caller& caller, const control::Why& call) {
       // The scheduler speaks only of the nodes in service.
       const std::string drained = reason.empty() ? "" : drains_.summary();
       if (!drained.empty()) reason += fmt::format(" ({})", drained);
+      if (const AppId parent = queue_.followed_by(id); reason.empty() && jobs_.info(parent)) {
+        reason = fmt::format("it follows job {} task by task", parent.value);
+      }
       report_job(client, user, id, std::move(reason));
     });
   });

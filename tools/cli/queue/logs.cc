@@ -46,7 +46,9 @@ class LogPrinter {
 
  private:
   Status pass() {
-    control::ListTries which = target_.tries(query_.failed ? Which::kFailed : Which::kLatest);
+    control::ListTries which = target_.tries(query_.failed ? Which::kFailed
+                                             : query_.all  ? Which::kAll
+                                                           : Which::kLatest);
     which.after = std::max(which.after, TaskTry{{floor_}, UINT64_MAX});
     Tries last;
     bool resting = false;
@@ -59,15 +61,16 @@ class LogPrinter {
         });
         resting = !again;
         const bool begun = live_.key == record.task.key && live_.number == record.task.number;
-        if ((again && !begun) || (query_.failed && !has_failed(record, page))) continue;
+        if ((again && !begun && !query_.all) || (query_.failed && !has_failed(record, page)))
+          continue;
         BOBBIN_TRY(print_ended(page.output_dir, record));
       }
       last = std::move(page);
       return {};
     }));
     // A task that has ended may be about to start again, so it gets one more look.
-    over_ = last.job.ended() ||
-            (target_.task != TaskKey{} && std::exchange(rested_, resting) && resting);
+    over_ = last.job.ended() || (target_.task != TaskKey{} && last.job.tasks.total != 1 &&
+                                 std::exchange(rested_, resting) && resting);
     const bool one = target_.task != TaskKey{} || last.job.tasks.total == 1;
     if (query_.failed || (query_.follow && !one)) return {};
     for (const TryRecord& record : last.running) {

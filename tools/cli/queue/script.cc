@@ -52,7 +52,8 @@ bool FoundScript::is_python() const {
 bool FoundScript::looks_around() const {
   constexpr auto kSigns = std::to_array<std::string_view>(
       {"dirname $0", "dirname \"$0", "dirname -- \"$0", "${0%/", "realpath \"$0",
-       "readlink -f \"$0", "BASH_SOURCE", "__file__", "@__DIR__", "FindBin"});
+       "readlink -f \"$0", "BASH_SOURCE", "__file__", "@__DIR__", "FindBin", "\"${0}\")",
+       "require_relative", "__dir__", "include(\""});
   return std::ranges::any_of(
       kSigns, [&](std::string_view sign) { return script.text.find(sign) != std::string::npos; });
 }

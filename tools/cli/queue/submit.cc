@@ -32,10 +32,13 @@ void add_script(const RunOptions& options, control::Deposit& deposit, batch::Wor
                     found->path));
   }
   if (found->is_python()) {
-    const std::string others = environment_value("PYTHONPATH");
-    auto& settings = deposit.job.context.overrides;
-    settings.insert(settings.begin(),
-                    "PYTHONPATH=" + found->folder + (others.empty() ? "" : ":" + others));
+    constexpr std::string_view kName = "PYTHONPATH=";
+    std::string others = environment_value("PYTHONPATH");
+    for (const std::string& setting : options.environment) {
+      if (setting.starts_with(kName)) others = setting.substr(kName.size());
+    }
+    deposit.job.context.overrides.push_back(
+        fmt::format("{}{}{}{}", kName, found->folder, others.empty() ? "" : ":", others));
   }
   order.script_word = found->word;
   deposit.script = std::move(found->script);
@@ -92,6 +95,10 @@ Result<control::Accepted> hand_over(am::Connection& connection, control::Deposit
 Result<int> submit(RunOptions options) {
   options.name = job_name(options);
   BOBBIN_TRY(check_descriptors(options));
+  // A parent may yet make the program, but not out of a shell command.
+  if (!options.parents.empty() && !uses_shell(options)) {
+    BOBBIN_TRY(check_varying_program(options.recipe.command.front(), options));
+  }
   if (!follows(options)) {
     options.sources =
         BOBBIN_TRY(choose_sources(options, BOBBIN_TRY(batch::Recipe::parse(options.recipe))));
