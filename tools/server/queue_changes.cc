@@ -136,6 +136,8 @@ Status Queue::deposit(control::Deposit deposit, const Jobs::Submitter& from,
             info.id, books_.log_dir(info.id),
             doomed ? "the job is cancelled already: " + info.diagnostic : remark});
       });
+  // At once, so that it is likely to be taken by the commit that stores it.
+  if (!job.held) pull();
   return {};
 }
 

@@ -24,12 +24,20 @@ bool is_interpreter(std::string_view program) {
   return std::ranges::count(kInterpreters, name.substr(0, name.find_first_of("0123456789"))) > 0;
 }
 
+// Saves reading a whole program to find that it is none.
+bool starts_as_binary(const std::string& path) {
+  std::array<char, 64> head{};
+  const auto file = open_file(path, O_RDONLY);
+  const ssize_t size = file ? ::read(file->get(), head.data(), head.size()) : 0;
+  return size > 0 && std::string_view(head.data(), size).find('\0') != std::string_view::npos;
+}
+
 std::optional<FoundScript> read_script(const batch::RecipeText& recipe, std::uint32_t word) {
   const std::string& path = recipe.command[word];
   const bool varies = !recipe.literal && batch::Word::parse(path).texts != std::vector{path};
   struct stat file{};
   if (varies || ::stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) ||
-      file.st_size > kMaxScriptBytes) {
+      file.st_size > kMaxScriptBytes || starts_as_binary(path)) {
     return std::nullopt;
   }
   auto text = read_file(path);
