@@ -94,6 +94,7 @@ std::string say_harm(const std::string& table) {
   if (table == "works" || table == "items" || table == "contexts" || table == "parents") {
     return "Some jobs that have ended may not be rerun.";
   }
+  if (table.starts_with("yarn_")) return "YARN applications that were running may not recover.";
   return fmt::format("Rows of the table '{}' may be lost.", table);
 }
 

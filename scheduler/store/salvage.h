@@ -10,7 +10,7 @@
 namespace bobbin::store {
 
 // A file up to this size is checked at every start, in a few milliseconds.
-inline constexpr std::size_t kAlwaysCheckedBytes = 2 << 20;
+inline constexpr std::size_t kAlwaysCheckedBytes = 1 << 20;
 
 // As open_with_schema(). A larger file is checked if it is marked, by a file PATH.damaged.
 // `warnings` gains what was lost, and PATH.lost keeps that. If it is interrupted, the next call
