@@ -76,7 +76,7 @@ Status Server::start(const Door::Opener& open_door) {
   std::vector<NodeInfo> nodes;
   for (const control::NodeStatus& node : machine_.nodes()) nodes.push_back(node.info);
   BOBBIN_TRY(configuration_.check_labels(nodes));
-  if (const Status recovered = recover(open_door); !recovered) {
+  if (Status recovered = recover(open_door); !recovered) {
     if (recovered.error().code != store::kDamaged || store_checked) return recovered;
     BOBBIN_TRY(store::mark_damaged(store_path));
     books_.shut();
