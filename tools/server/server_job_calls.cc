@@ -28,7 +28,7 @@ void Server::screen(UserId user, JobInfo& job) {
 
 template <class T>
 store::Store::Then<T> Server::reply_to(const Caller& caller) {
-  return [this, client = caller.client, user = caller.user](Result<T> result) {
+  return [this, client = caller.client, user = caller.user](Result<T>&& result) {
     if (!result) return refuse(client, result.error());
     if constexpr (std::is_same_v<T, control::Jobs>) {
       for (JobInfo& job : result->jobs) screen(user, job);
@@ -51,7 +51,7 @@ void Server::with_job(const Caller& caller, AppId id, std::string action,
 }
 
 void Server::report_job(ClientId client, UserId user, AppId id, std::string remark) {
-  survey([=, this] {
+  survey([=, this, remark = std::move(remark)] {
     records_.find(id, [=, this](Result<JobInfo> job) {
       if (!job) return refuse(client, job.error());
       screen(user, *job);
@@ -236,17 +236,18 @@ void Server::change_place(const Caller& caller, AppId id, std::optional<std::str
                       id](const Result<std::string>& remark) {
     remark ? report_job(client, user, id, *remark) : refuse(client, remark.error());
   };
-  with_job(caller, id, "change", [=, this, user = caller.user](const JobInfo& job) {
-    if (job.ended())
-      return reply(Error{fmt::format("job {} has ended ({})", id.value, name(job.state))});
-    if (job.kind == control::JobKind::kSubmitted && !scheduler_.has(id)) {
-      return queue_.move(job, queue, priority, reply);
-    }
-    const auto remark = queue ? admin_.move(user, {id, *queue})
-                              : admin_.set_priority(user, {id, priority.value_or(0)});
-    if (remark) queue_.moved(id);
-    reply(remark);
-  });
+  with_job(caller, id, "change",
+           [=, this, user = caller.user, queue = std::move(queue)](const JobInfo& job) {
+             if (job.ended())
+               return reply(Error{fmt::format("job {} has ended ({})", id.value, name(job.state))});
+             if (job.kind == control::JobKind::kSubmitted && !scheduler_.has(id)) {
+               return queue_.move(job, queue, priority, reply);
+             }
+             const auto remark = queue ? admin_.move(user, {id, *queue})
+                                       : admin_.set_priority(user, {id, priority.value_or(0)});
+             if (remark) queue_.moved(id);
+             reply(remark);
+           });
 }
 
 Status Server::take(const Caller& caller, const control::MoveJob& call) {
