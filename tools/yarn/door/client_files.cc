@@ -80,6 +80,8 @@ Status write_site(const std::string& path, const Values& values) {
                         value.empty() ? kEmpty : escaped(value));
   }
   text += "</configuration>\n";
+  // So that a successor starts even on a full disk.
+  if (const auto there = read_file(path); there && *there == text) return {};
   // A client may be reading it while one server follows another.
   const std::string draft = path + ".new";
   const Fd file = BOBBIN_TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW));
