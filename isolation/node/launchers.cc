@@ -39,7 +39,7 @@ Status Launchers::inherit(const std::function<void(Launcher&, launcher::News)>& 
   for (const std::string& folder : host_.launcher_folders()) {
     Launcher& launcher = all_.emplace_back(Launcher{.heard = now(), .inherited = true});
     auto link = LauncherLink::inherit(folder, loop_, listener_for(launcher));
-    if (link && *link) launcher.link = *std::move(link);
+    if (link && *link) launcher.link = std::move(*link);
     if (!launcher.link) all_.pop_back();
     if (!link) return link.error();
   }
