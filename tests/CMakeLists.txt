@@ -52,6 +52,7 @@ bobbin_test(guest nlohmann_json::nlohmann_json)
 target_compile_definitions(guest_test PRIVATE BOBBIN_GUEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}/guest")
 add_dependencies(guest_test bobbin bobbind isolation_test)
 add_dependencies(e2e_test bobbin bobbind bobbin-example-am)
+file(COPY e2e/stores DESTINATION ${PROJECT_BINARY_DIR}/tests FILES_MATCHING PATTERN *.tar.gz)
 add_dependencies(yarn_test bobbin bobbind)
 add_dependencies(scheduler_test sjf)
 

@@ -128,6 +128,27 @@ TEST_F(StoreFile, with_8_KB_zeroed_is_kept_and_the_server_says_what_was_lost) {
   EXPECT_GT(std::stoi(sh("id=$(bobbin submit true) && bobbin wait $id && echo $id")), 3);
 }
 
+// stores/write made it. No later version may fail this, and the file is never written anew.
+TEST_F(StoreFile, of_format_1_is_opened_and_its_jobs_go_on) {
+  BOBBIN_REQUIRE_TOOL("python3");
+  set("server.keep_history = '11000d'");
+  sh("tar -xzf " + bin_dir() + "/../tests/stores/1.tar.gz --no-same-owner -C $BOBBIN_HOME");
+  sh("python3 -c \"import sqlite3; sqlite3.connect('$BOBBIN_HOME/store.db')"
+     ".executescript('UPDATE jobs SET user = $(id -u)')\"");  // as if we had submitted them
+  EXPECT_EQ(column("history", "name"), "done broken doomed held follower last front");
+  EXPECT_EQ(states(), "succeeded failed cancelled held waiting waiting succeeded");
+  EXPECT_EQ(sh("bobbin logs 1"), "hello\n");
+  EXPECT_EQ(column("history 2", "exit_code"), "0 3 3");
+  EXPECT_EQ(column("status 2 --failed", "log"), "try 2 of 3\n");
+  EXPECT_THAT(complaint("bobbin wait 3", 1), HasSubstr("job 2, which failed"));
+  sh("bobbin release 4 && bobbin wait 4 5 6");
+  EXPECT_EQ(sh("bobbin logs 4; bobbin logs 5; bobbin logs 6"),
+            "kept a\nkept b c\nthen a\nthen b c\nlast\n");
+  sh("bobbin rerun 2 && bobbin wait 2 3");
+  EXPECT_EQ(column("history 2", "exit_code"), "0 3 3 0");
+  EXPECT_GT(std::stoi(sh("bobbin submit --hold true")), 7);
+}
+
 // Time is for bench/. What would make it grow is work or state for each job that is queued already.
 TEST_F(StoreFile, costs_as_much_for_the_fifth_500_held_jobs_as_for_the_first) {
   enter();
