@@ -126,7 +126,8 @@ void Queue::pull() {
       Mode::kWrite,
       [fronts = fronts()](Database& database) -> Result<Pulled> {
         store::Taken taken = BOBBIN_TRY(store::take_ready(database, fronts));
-        Pulled pulled{{}, std::move(taken.crowded)};
+        Pulled pulled;
+        pulled.second = std::move(taken.crowded);
         for (StoredJob& job : taken.jobs) {
           auto work = store::get_work(database, job.info.id);
           if (!work && work.error().code != 0) return work.error();

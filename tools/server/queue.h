@@ -16,10 +16,9 @@ class Queue final : public Job::Listener {
   template <class T>
   using Then = store::Store::Then<T>;
 
-  Queue(EventLoop& loop, Scheduler& scheduler, Machine& machine, Books& books, Jobs& jobs,
-        FrontDesk& desk)
+  Queue(EventLoop& loop, Machine& machine, Books& books, Jobs& jobs, FrontDesk& desk)
       : loop_(loop),
-        scheduler_(scheduler),
+
         machine_(machine),
         books_(books),
         jobs_(jobs),
@@ -93,7 +92,6 @@ class Queue final : public Job::Listener {
   void change(store::Store::Question<store::Changed> work, Then<store::Changed> then);
 
   EventLoop& loop_;
-  Scheduler& scheduler_;
   Machine& machine_;
   Books& books_;
   Jobs& jobs_;

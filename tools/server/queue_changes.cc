@@ -81,7 +81,7 @@ std::string Queue::lane_of(const JobInfo& job, std::string_view kinds) {
 // Jobs may start at once, but the caller hears only when the change is on the disk.
 void Queue::change(store::Store::Question<Changed> work, Then<Changed> then) {
   books_.store().ask<Changed>(Mode::kChange, std::move(work),
-                              [this, then](Result<Changed> changed) {
+                              [this, then = std::move(then)](Result<Changed> changed) {
                                 if (!changed) return then(changed.error());
                                 books_.announce(*changed);
                                 books_.store().ask<std::monostate>(
@@ -159,16 +159,17 @@ void Queue::hold(AppId id, UserId user, bool held, Then<control::Jobs> then) {
     }
     return changed;
   };
-  books_.store().ask<Changed>(Mode::kChange, work, [this, held, then](Result<Changed> changed) {
-    if (!changed) return then(changed.error());
-    for (const JobInfo& info : *changed) {
-      if (Job* job = jobs_.find(info.id)) job->hold(held);
-    }
-    if (held && !shelving_.armed()) shelving_.arm(now());
-    pull();
-    std::ranges::reverse(*changed);
-    then(first_page(*std::move(changed)));
-  });
+  books_.store().ask<Changed>(Mode::kChange, work,
+                              [this, held, then = std::move(then)](Result<Changed> changed) {
+                                if (!changed) return then(changed.error());
+                                for (const JobInfo& info : *changed) {
+                                  if (Job* job = jobs_.find(info.id)) job->hold(held);
+                                }
+                                if (held && !shelving_.armed()) shelving_.arm(now());
+                                pull();
+                                std::ranges::reverse(*changed);
+                                then(first_page(*std::move(changed)));
+                              });
 }
 
 void Queue::cancel(AppId id, UserId user, Then<control::Jobs> then) {
@@ -188,20 +189,21 @@ void Queue::cancel(AppId id, UserId user, Then<control::Jobs> then) {
     }
     return cancelled;
   };
-  books_.store().ask<Cancelled>(Mode::kChange, work, [this, then](Result<Cancelled> cancelled) {
-    if (!cancelled) return then(cancelled.error());
-    auto& [ended, taken] = *cancelled;
-    books_.announce(ended);
-    for (JobInfo& job : taken) {
-      const bool known = jobs_.cancel(job.id, kWhy) || books_.closing(job.id) != nullptr;
-      job.state = control::JobState::kCancelled;
-      job.diagnostic = kWhy;
-      if (!known) books_.close(job);  // of a door that this server lacks, or just set aside
-    }
-    ended.insert(ended.begin(), taken.begin(), taken.end());
-    std::ranges::sort(ended, {}, &JobInfo::id);
-    then(first_page(std::move(ended)));
-  });
+  books_.store().ask<Cancelled>(
+      Mode::kChange, work, [this, then = std::move(then)](Result<Cancelled>&& cancelled) {
+        if (!cancelled) return then(cancelled.error());
+        auto& [ended, taken] = *cancelled;
+        books_.announce(ended);
+        for (JobInfo& job : taken) {
+          const bool known = jobs_.cancel(job.id, kWhy) || books_.closing(job.id) != nullptr;
+          job.state = control::JobState::kCancelled;
+          job.diagnostic = kWhy;
+          if (!known) books_.close(job);  // of a door that this server lacks, or just set aside
+        }
+        ended.insert(ended.begin(), taken.begin(), taken.end());
+        std::ranges::sort(ended, {}, &JobInfo::id);
+        then(first_page(std::move(ended)));
+      });
 }
 
 void Queue::rerun(AppId id, Then<control::Jobs> then) {

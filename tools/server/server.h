@@ -117,7 +117,7 @@ class Server final : private FrontDesk::Office {
   Drains drains_{machine_};
   Books books_{loop_, machine_};  // after the machine, so that it commits before launchers forget
   Jobs jobs_;
-  Queue queue_{loop_, scheduler_, machine_, books_, jobs_, desk_};
+  Queue queue_{loop_, machine_, books_, jobs_, desk_};
   Records records_{books_, jobs_};
   Admin admin_{configuration_, scheduler_, people_, drains_, jobs_};
   std::deque<std::function<void()>> surveys_;  // what to do as each is done

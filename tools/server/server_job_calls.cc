@@ -29,6 +29,8 @@ void Server::screen(UserId user, JobInfo& job) {
 template <class T>
 store::Store::Then<T> Server::reply_to(const Caller& caller) {
   return [this, client = caller.client, user = caller.user](Result<T>&& result) {
+    (void)user;  // most answers are for anybody
+
     if (!result) return refuse(client, result.error());
     if constexpr (std::is_same_v<T, control::Jobs>) {
       for (JobInfo& job : result->jobs) screen(user, job);
