@@ -75,7 +75,7 @@ TEST(SimReports, skips_are_grouped_by_cause_and_say_which_runs_they_concern) {
   const Notes notes = make_notes(study);
   EXPECT_THAT(notes.skips,
               ElementsAre("skipped 2 jobs, such as job 7 (line 70): it needs 9 cores in 'a'",
-                          "[x] skipped job x (line 0): x"));
+                          "[x] skipped job x: x"));
   EXPECT_THAT(notes.warnings, ElementsAre(HasSubstr("did not finish the same jobs")));
 }
 

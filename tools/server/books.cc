@@ -22,6 +22,9 @@ using Mode = store::Store::Mode;
 constexpr Duration kShortestExpiryGap = std::chrono::milliseconds(100);
 constexpr Duration kLongestExpiryGap = std::chrono::hours(6);
 
+// A smaller difference between the two clocks is no step.
+constexpr Duration kClockStep = std::chrono::seconds(10);
+
 store::WorkKey key_of(const TryNote& note) { return {note.user, note.folder, note.identity}; }
 
 }  // namespace
@@ -155,7 +158,12 @@ void Books::close(const control::JobInfo& job, bool revivable) {
   if (!store_->health()) tell_waiters(job);
   const auto changed = std::make_shared<store::Changed>();
   store_->write(
-      [=](Database& database) -> Status {
+      [=, submitted = stamp() - job.elapsed](Database& database) -> Status {
+        // If the wall clock was set meanwhile, its dates follow, so that its duration stays true.
+        BOBBIN_TRY(database.run(
+            "UPDATE jobs SET submitted = ?1, started = iif(started, started + ?1 - submitted, 0) "
+            "WHERE id = ?2 AND abs(submitted - ?1) > ?3",
+            submitted, job.id, kClockStep));
         *changed = BOBBIN_TRY(store::end_job(database, job, revivable));
         return {};
       },

@@ -244,6 +244,7 @@ Status Jobs::open(const std::string& home, const std::string& state, Job::Listen
     auto note = wire::decode_stored<JobNote>(bytes);
     if (id <= last_stored_ || !note || note->tag != JobNote::kTag) continue;
     note->job.info.id = id;
+    note->job.info.elapsed = stamp() - note->job.info.submitted;
     unrecorded_.insert(id);
     books_.open(jobs.emplace_back(std::move(note->job)));
   }
