@@ -35,9 +35,9 @@ Result<SharedRules> load(const std::string& folder, const Scenario& scenario,
   return rules;
 }
 
-class Player {
+class Performer {
  public:
-  Player(const Scenario& scenario, SharedRules rules, Performance& outcome)
+  Performer(const Scenario& scenario, SharedRules rules, Performance& outcome)
       : scenario_(scenario), outcome_(outcome), stage_(std::move(rules)) {}
 
   Status play(const Step& step) {
@@ -261,7 +261,7 @@ Status perform(const Playbill& bill, Performance& outcome) {
   }
   if (scenario.nodes == 0) warn("there are no nodes; add a `nodes` line, or give --cluster");
 
-  Player player(scenario, rules, outcome);
+  Performer player(scenario, rules, outcome);
   for (const Step& step : scenario.steps) {
     if (const Status played = player.play(step); !played) {
       return hadoop::Origin{bill.file, step.line}.error(played.error().what, played.error().remedy);

@@ -12,6 +12,9 @@ QUICK = [
     f"-Dyarn.app.mapreduce.am.command-opts={QUICK_JVM}",
     f"-Dmapreduce.map.java.opts={QUICK_JVM}",
     f"-Dmapreduce.reduce.java.opts={QUICK_JVM}",
+    # On a busy machine a slow task would get a twin, and the counts would differ.
+    "-Dmapreduce.map.speculative=false",
+    "-Dmapreduce.reduce.speculative=false",
 ]
 UBER = "-Dmapreduce.job.ubertask.enable=true"
 

@@ -12,7 +12,7 @@
 namespace bobbin::capacity {
 namespace {
 
-constexpr std::string_view kPrefix = "yarn.scheduler.capacity";
+constexpr std::string_view kKeyRoot = "yarn.scheduler.capacity";
 
 // Each way of waiting gives its sentence, or nothing if the ask does not wait in that way.
 class Explainer {
@@ -93,8 +93,8 @@ std::string Explainer::bound(Resource counted) const {
 }
 
 std::string Explainer::key(const Queue& queue, std::string_view setting, LabelId label) const {
-  if (label == LabelId{}) return fmt::format("{}.{}.{}", kPrefix, name(queue), setting);
-  return fmt::format("{}.{}.accessible-node-labels.{}.{}", kPrefix, name(queue),
+  if (label == LabelId{}) return fmt::format("{}.{}.{}", kKeyRoot, name(queue), setting);
+  return fmt::format("{}.{}.accessible-node-labels.{}.{}", kKeyRoot, name(queue),
                      printable(books_.rules().labels()[label.value].name), setting);
 }
 
@@ -108,7 +108,7 @@ Explainer::Text Explainer::parked() const {
   }
   const bool own = books_.settings().max_parallel_apps_by_user.contains(app_.user->name);
   return fmt::format("user {} may run only {} at once ({}.user.{}max-parallel-apps)", user(),
-                     jobs(activation_.parallel_limit(app_.user->name)), kPrefix,
+                     jobs(activation_.parallel_limit(app_.user->name)), kKeyRoot,
                      own ? user() + "." : "");
 }
 
@@ -245,7 +245,7 @@ Explainer::Text Explainer::behind_another() const {
     return fmt::format(
         "job {} is ahead of it and wants more than its queue's maximum leaves, which holds up the "
         "queues after it ({}.QUEUE.maximum-capacity)",
-        books_.stuck.value, kPrefix);
+        books_.stuck.value, kKeyRoot);
   }
   const Resource left = books_.nodes_with(label_) - books_.queue({})[label_].used;
   if (!calc_.fits(size_, left)) {
@@ -268,7 +268,7 @@ Explainer::Text Explainer::for_locality() const {
   const std::int32_t delay = books_.settings().node_locality_delay;
   if (!ask_.strict) {
     return fmt::format("it has passed up {} offers of nodes in wait for a nearer one ({}.{})",
-                       ask_.patience.missed, kPrefix, "node-locality-delay");
+                       ask_.patience.missed, kKeyRoot, "node-locality-delay");
   }
   if (delay <= 0 || books_.settings().native || ask_.demand().may_span ||
       std::ranges::none_of(ask_.racks, &Wish::relax)) {
@@ -276,7 +276,7 @@ Explainer::Text Explainer::for_locality() const {
   }
   return fmt::format(
       "a strict ask takes other nodes of its racks only if {}.node-locality-delay is 0, not {}",
-      kPrefix, delay);
+      kKeyRoot, delay);
 }
 
 Explainer::Text Explainer::yielding() const {
@@ -325,7 +325,7 @@ std::string Explainer::prospects() const {
   if (books_.settings().native && calc_.fits(after, books_.nodes_with(label_)) &&
       !after.fits_in(books_.nodes_with(label_))) {
     return fmt::format("{}, but only memory is counted, and that is not what is short ({}.{})",
-                       holds, kPrefix, "resource-calculator");
+                       holds, kKeyRoot, "resource-calculator");
   }
   const PreemptionSettings& settings = books_.settings().preemption;
   if (!settings.enabled) {
