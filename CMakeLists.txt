@@ -27,6 +27,8 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 
+include(tools/dev.d/unity.cmake)
+
 # bobbin_library(FOLDER DEPENDENCY...) makes the target for one subfolder of the current part:
 # core/base becomes core_base. Files named *main.cc are left to bobbin_program.
 function(bobbin_library folder)
@@ -36,6 +38,7 @@ function(bobbin_library folder)
   if(sources)
     add_library(${part}_${folder} STATIC ${sources})
     target_link_libraries(${part}_${folder} PUBLIC ${ARGN})
+    group_sources(${part}_${folder} ${sources})
   else()
     add_library(${part}_${folder} INTERFACE)
     target_link_libraries(${part}_${folder} INTERFACE ${ARGN})

@@ -16,6 +16,9 @@ target_link_libraries(scheduler_store PRIVATE SQLite::SQLite3)
 # A decision passes through many small functions in neighbouring files. Compiled together they are
 # inlined, as by link-time optimisation, which would cost every program and test its time again.
 function(compile_together target folder)
+  if(BOBBIN_SANITIZE) # which has groups of its own
+    return()
+  endif()
   list(TRANSFORM ARGN REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/\\1.cc")
   string(MAKE_C_IDENTIFIER ${folder} group)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

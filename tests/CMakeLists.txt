@@ -28,6 +28,7 @@ function(bobbin_test folder)
     return()
   endif()
   add_executable(${folder}_test ${sources})
+  group_sources(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE tests_support GTest::gtest_main ${ARGN})
   # So they compile in about half the time. Only these two test code that is all in headers.
   if(NOT folder STREQUAL core)
