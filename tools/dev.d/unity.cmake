@@ -28,6 +28,8 @@ function(group_sources target)
   if(NOT BOBBIN_SANITIZE)
     return()
   endif()
+  # CMake includes them by absolute paths, and __FILE__ would keep clones from sharing a cache.
+  target_compile_options(${target} PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(source ${ARGN})
     private_names(${source} names)
