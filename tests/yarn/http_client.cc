@@ -14,8 +14,8 @@ namespace bobbin::yarn {
 namespace {
 
 // The same, for a condition that the readiness of `socket` may change.
-void run_until(EventLoop& loop, int socket, std::uint32_t events,
-               const std::function<bool()>& condition) {
+void run_watching(EventLoop& loop, int socket, std::uint32_t events,
+                  const std::function<bool()>& condition) {
   const Result<Watch> watch = Watch::create(loop, socket, events, [](std::uint32_t) {});
   yarn::run_until(loop, condition);
 }
@@ -43,7 +43,7 @@ HttpClient::HttpClient(EventLoop& loop, const Address& server)
 }
 
 void HttpClient::send(std::string_view bytes) {
-  run_until(loop_, socket_.get(), EPOLLOUT, [&] {
+  run_watching(loop_, socket_.get(), EPOLLOUT, [&] {
     const ssize_t count = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
     if (count < 0) return errno != EAGAIN;
     bytes.remove_prefix(count);
@@ -61,7 +61,7 @@ void HttpClient::fill() {
 Got HttpClient::receive(bool to_head) {
   using enum HttpParser::Kind;
   const auto parser = HttpParser::create(to_head ? kResponseToHead : kResponse, 1 << 16);
-  run_until(loop_, socket_.get(), EPOLLIN, [&] {
+  run_watching(loop_, socket_.get(), EPOLLIN, [&] {
     fill();
     const Status fed = parser->feed(input_);
     EXPECT_TRUE(fed) << fed.error().what;
@@ -84,7 +84,7 @@ Got HttpClient::ask(std::string_view method, std::string_view target, std::strin
 }
 
 std::string HttpClient::rest() {
-  run_until(loop_, socket_.get(), EPOLLIN, [&] {
+  run_watching(loop_, socket_.get(), EPOLLIN, [&] {
     fill();
     return ended_;
   });
