@@ -41,7 +41,7 @@ class Queue final : public Job::Listener {
                  Then<control::Accepted> then);
   // The caller may change these jobs. With the id 0, they are all of `user`'s.
   void hold(AppId id, UserId user, bool held, Then<control::Jobs> then);
-  void cancel(AppId id, UserId user, Then<control::Jobs> then);
+  void cancel(AppId id, UserId user, const Then<control::Jobs>& then);
   void rerun(AppId id, Then<control::Jobs> then);
   // For a job that the scheduler does not have. Gives a remark, or nothing.
   void move(const control::JobInfo& job, const std::optional<std::string>& queue,

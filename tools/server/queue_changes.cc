@@ -172,7 +172,7 @@ void Queue::hold(AppId id, UserId user, bool held, Then<control::Jobs> then) {
                               });
 }
 
-void Queue::cancel(AppId id, UserId user, Then<control::Jobs> then) {
+void Queue::cancel(AppId id, UserId user, const Then<control::Jobs>& then) {
   constexpr const char* kWhy = "it was cancelled";
   using Cancelled = std::pair<Changed, Changed>;  // ended, and for the scheduler to end
   const auto work = [=](Database& database) -> Result<Cancelled> {
@@ -189,21 +189,20 @@ void Queue::cancel(AppId id, UserId user, Then<control::Jobs> then) {
     }
     return cancelled;
   };
-  books_.store().ask<Cancelled>(
-      Mode::kChange, work, [this, then = std::move(then)](Result<Cancelled>&& cancelled) {
-        if (!cancelled) return then(cancelled.error());
-        auto& [ended, taken] = *cancelled;
-        books_.announce(ended);
-        for (JobInfo& job : taken) {
-          const bool known = jobs_.cancel(job.id, kWhy) || books_.closing(job.id) != nullptr;
-          job.state = control::JobState::kCancelled;
-          job.diagnostic = kWhy;
-          if (!known) books_.close(job);  // of a door that this server lacks, or just set aside
-        }
-        ended.insert(ended.begin(), taken.begin(), taken.end());
-        std::ranges::sort(ended, {}, &JobInfo::id);
-        then(first_page(std::move(ended)));
-      });
+  books_.store().ask<Cancelled>(Mode::kChange, work, [this, then](Result<Cancelled>&& cancelled) {
+    if (!cancelled) return then(cancelled.error());
+    auto& [ended, taken] = *cancelled;
+    books_.announce(ended);
+    for (JobInfo& job : taken) {
+      const bool known = jobs_.cancel(job.id, kWhy) || books_.closing(job.id) != nullptr;
+      job.state = control::JobState::kCancelled;
+      job.diagnostic = kWhy;
+      if (!known) books_.close(job);  // of a door that this server lacks, or just set aside
+    }
+    ended.insert(ended.begin(), taken.begin(), taken.end());
+    std::ranges::sort(ended, {}, &JobInfo::id);
+    then(first_page(std::move(ended)));
+  });
 }
 
 void Queue::rerun(AppId id, Then<control::Jobs> then) {
