@@ -132,7 +132,11 @@ class Held:
         """Lets it into or out of one system call. False if it ends, or waits past `deadline`."""
         if self.ended:
             return False
-        ptrace(SYSCALL, self.pid, self.signal)
+        try:
+            ptrace(SYSCALL, self.pid, self.signal)
+        except ProcessLookupError:  # it was killed where it stood, as an AM is at its job's end
+            self.await_stop(time.monotonic() + PATIENCE)
+            return False
         if self.await_stop(deadline):
             return True
         if not self.ended:
