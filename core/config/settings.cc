@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "core/base/fd.h"
+#include "core/config/device_settings.h"
 #include "core/config/flags.h"
 #include "core/config/paths.h"
 #include "core/config/toml_table.h"
@@ -15,8 +16,7 @@
 namespace bobbin {
 namespace {
 
-constexpr std::int64_t kMaxProcesses = 1 << 22;         // the kernel's PID_MAX_LIMIT
-constexpr std::int64_t kMaxAmount = 1'000'000'000'000;  // sums of amounts stay far from overflow
+constexpr std::int64_t kMaxProcesses = 1 << 22;  // the kernel's PID_MAX_LIMIT
 // Shares are divided by weights. These keep the quotients well within a double's precision.
 constexpr double kLeastWeight = 0.001;
 constexpr double kMostWeight = 1e6;
@@ -34,6 +34,13 @@ Status check_name(const TomlTable& table, std::string_view key, std::string_view
   return table.at(key, {"not a usable name", "use only letters, digits, '_' and '-'"});
 }
 
+Result<std::uint32_t> parse_kept_cores(const std::string& text) {
+  if (text == "0") return 0U;
+  if (auto count = parse_node_count(text)) return count;
+  return Error{fmt::format("'{}' is not a usable number of cores", text),
+               "write a whole number, as in keep_cores = 2"};
+}
+
 Status read_machine(TomlTable& table, const std::string& folder, MachineSettings& machine) {
   if (table.has("carve") && table.has("nodes")) {
     return table.at("nodes", {"carve also says how to divide the machine", "keep only one"});
@@ -45,24 +52,9 @@ Status read_machine(TomlTable& table, const std::string& folder, MachineSettings
   }));
   BOBBIN_TRY(table.read("node_memory", machine.node_memory_mb, parse_memory_mb));
   BOBBIN_TRY(table.read("node_cores", machine.node_cores, parse_node_cores));
+  BOBBIN_TRY(table.read_switch("threads", machine.threads));
+  BOBBIN_TRY(table.read("keep_cores", machine.keep_cores, parse_kept_cores));
   return table.read("memory", machine.memory_mb, parse_memory_mb);
-}
-
-Status read_resources(TomlTable& table, std::vector<NamedResource>& resources) {
-  for (const std::string_view key : table.keys()) {
-    BOBBIN_TRY(check_name(table, key, kResourceMarks));
-    if (key == "memory" || key == "cores" || key == "memory-mb" || key == "vcores") {
-      return table.at(key, {"bobbin counts this itself",
-                            "to give it less, set machine.memory, or start it under taskset"});
-    }
-    if (resources.size() == kMaxNamedResources) {
-      return table.at(
-          key, {fmt::format("more than {} named resources", kMaxNamedResources), "remove some"});
-    }
-    resources.push_back({std::string(key)});
-    BOBBIN_TRY(table.read_integer(key, resources.back().amount, kMaxAmount));
-  }
-  return {};
 }
 
 Status read_isolation(TomlTable& table, IsolationSettings& isolation) {
@@ -158,6 +150,7 @@ Status read_document(const toml::table& document, const std::string& folder, Set
   TomlTable top(&document, "");
   TomlTable machine = BOBBIN_TRY(top.table("machine"));
   TomlTable resources = BOBBIN_TRY(top.table("resources"));
+  TomlTable gpus = BOBBIN_TRY(top.table("gpus"));
   TomlTable isolation = BOBBIN_TRY(top.table("isolation"));
   TomlTable scheduler = BOBBIN_TRY(top.table("scheduler"));
   TomlTable queues = BOBBIN_TRY(top.table("queues"));
@@ -165,7 +158,10 @@ Status read_document(const toml::table& document, const std::string& folder, Set
   TomlTable server = BOBBIN_TRY(top.table("server"));
 
   BOBBIN_TRY(read_machine(machine, folder, settings.machine));
-  BOBBIN_TRY(read_resources(resources, settings.machine.resources));
+  for (const std::string_view key : resources.keys()) {
+    BOBBIN_TRY(check_name(resources, key, kResourceMarks));
+  }
+  BOBBIN_TRY(read_devices(resources, gpus, settings.machine));
   BOBBIN_TRY(read_isolation(isolation, settings.isolation));
   BOBBIN_TRY(read_scheduler(scheduler, folder, settings.scheduler));
   BOBBIN_TRY(read_queues(queues, "root", settings));
@@ -174,7 +170,7 @@ Status read_document(const toml::table& document, const std::string& folder, Set
   BOBBIN_TRY(server.read("keep_history", settings.keep_history, parse_duration));
   BOBBIN_TRY(check_node_timeout(settings, scheduler, isolation));
 
-  const auto fixed = {&top, &machine, &isolation, &scheduler, &server};
+  const auto fixed = {&top, &machine, &gpus, &isolation, &scheduler, &server};
   std::vector<std::string> known;
   for (const TomlTable* table : fixed) std::ranges::move(table->asked(), std::back_inserter(known));
   for (const TomlTable* table : fixed) table->warn_of_unknown(known, settings.warnings);
@@ -258,7 +254,14 @@ std::vector<std::string> changes_needing_restart(const Settings& in_force, const
   compare("machine.memory", kMachine, &MachineSettings::memory_mb);
   compare("machine.node_memory", kMachine, &MachineSettings::node_memory_mb);
   compare("machine.node_cores", kMachine, &MachineSettings::node_cores);
-  compare("resources", kMachine, &MachineSettings::resources);
+  compare("machine.threads", kMachine, &MachineSettings::threads);
+  compare("machine.keep_cores", kMachine, &MachineSettings::keep_cores);
+  compare("gpus", kMachine, &MachineSettings::declared_gpus);
+  const auto without_gpus = [](MachineSettings machine) {  // which may have been found
+    (void)set_gpus(machine, {});
+    return machine.resources;
+  };
+  if (without_gpus(in_force.machine) != without_gpus(read.machine)) keys.emplace_back("resources");
   constexpr auto kIsolation = &Settings::isolation;
   compare("isolation.level", kIsolation, &IsolationSettings::level);
   compare("isolation.max_processes", kIsolation, &IsolationSettings::max_processes);

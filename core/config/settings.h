@@ -32,6 +32,16 @@ struct MachineSettings {
   std::int64_t node_memory_mb = 0;
   std::uint32_t node_cores = 0;
   bool shares_cores = false;  // with node_cores: even if there are enough to divide
+
+  bool threads = false;          // each hardware thread counts as a core
+  std::uint32_t keep_cores = 0;  // physical cores on which no task runs
+  // The resources whose amounts were given as sizes, and are in MB.
+  std::vector<std::string> sized_resources;
+  std::optional<std::vector<Gpu>> declared_gpus;  // in place of those that would be found
+  // Those to hand out: the declared ones, until find_gpus() has looked. If there are any,
+  // `resources` has kGpuName.
+  std::vector<Gpu> gpus;
+  std::string gpu_remark;  // a sentence on those that are left out, if any
 };
 
 struct IsolationSettings {
@@ -95,6 +105,9 @@ struct Settings {
 // Reads bobbin.toml from flags.conf, or else from the first of ~/.config/bobbin and /etc/bobbin
 // that exists, and applies the other flags over it.
 Result<Settings> load_settings(const control::ServerFlags& flags);
+
+// Makes these the GPUs to hand out. False, with no change, if no named resource is left for them.
+[[nodiscard]] bool set_gpus(MachineSettings& machine, std::vector<Gpu> gpus);
 
 // The keys that differ, apart from the queues: a running server can apply none of them.
 std::vector<std::string> changes_needing_restart(const Settings& in_force, const Settings& read);

@@ -11,6 +11,7 @@
 
 #include "core/channel/wire.h"
 #include "core/model/demand.h"
+#include "core/model/gpus.h"
 #include "core/model/ids.h"
 #include "core/protocol/task.h"
 
@@ -20,6 +21,19 @@ namespace bobbin {
 enum class IsolationLevel : std::uint8_t { kCgroup, kTracked, kProcess };
 std::string_view name(IsolationLevel level);
 
+// It decides which variables name a GPU. One of an unknown make is named in all.
+enum class GpuMake : std::uint8_t { kUnknown, kNvidia, kAmd };
+
+struct Gpu {
+  std::string id;  // as its runtime takes it: a UUID, or else a number
+  GpuMake make = GpuMake::kUnknown;
+  std::string model;                // may be empty
+  std::vector<std::uint32_t> numa;  // the NUMA nodes that it is near; empty if that is unknown
+  BOBBIN_FIELDS(id, make, model, numa)
+
+  friend bool operator==(const Gpu&, const Gpu&) = default;
+};
+
 struct NodeInfo {
   NodeId id;
   std::string name;                 // "node0"
@@ -27,7 +41,9 @@ struct NodeInfo {
   std::vector<std::uint32_t> cpus;  // the kernel's numbers, hardware threads included
   std::vector<std::uint32_t> numa;  // the kernel's numbers
   Resource capacity;
-  BOBBIN_FIELDS(id, name, rack, cpus, numa, capacity)
+  std::vector<Gpu> gpus;          // in the order of a GpuSet's bits
+  std::uint32_t sized_kinds = 0;  // bit n: capacity[n] is a named resource that is counted in MB
+  BOBBIN_FIELDS(id, name, rack, cpus, numa, capacity, gpus, sized_kinds)
 };
 
 // Measured, as against granted.
@@ -40,6 +56,7 @@ struct NodeUsage {
 struct ContainerPart {
   NodeId node;
   Resource reserved;
+  GpuSet gpus = 0;
 };
 
 struct ContainerStart {

@@ -64,11 +64,18 @@ void move_processes(const std::string& from, const std::string& to) {
   }
 }
 
+// Launchers hand io further down when a task needs it.
+bool enable_in_site(const std::string& group) {
+  if (!enable_controllers(group).memory) return false;
+  (void)write_control(group + "/cgroup.subtree_control", "+io");
+  return true;
+}
+
 bool vacate(const std::string& group) {
   const std::string leaf = group + kLeaf;
   if (::mkdir(leaf.c_str(), 0755) != 0 && errno != EEXIST) return false;
   move_processes(group, leaf);
-  if (enable_controllers(group).memory) return true;
+  if (enable_in_site(group)) return true;
   release_site(group);
   return false;
 }
@@ -102,7 +109,7 @@ Result<std::string> claim_site(const OwnGroup& own, pid_t standby) {
   if (ours && offered(own.path).memory && vacate(own.path)) return own.path;
 
   if (!top && !sets_limits(own.path)) {
-    if (delegated(parent) && enable_controllers(parent).memory) return parent;
+    if (delegated(parent) && enable_in_site(parent)) return parent;
     if (::geteuid() == 0 && writable(parent) && enabled(parent).memory) return parent;
   }
 
@@ -120,7 +127,7 @@ void release_site(const std::string& site) {
   const std::vector<std::string> groups = subfolders(site);
   if (groups.size() != 1 || "/" + groups.front() != kLeaf) return;
   // A group that holds processes has none of these on, so this is how we found it.
-  for (const char* change : {"-cpu", "-cpuset", "-pids", "-memory"}) {
+  for (const char* change : {"-io", "-cpu", "-cpuset", "-pids", "-memory"}) {
     (void)write_control(site + "/cgroup.subtree_control", change);
   }
   move_processes(site + kLeaf, site);

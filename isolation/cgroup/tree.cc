@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "isolation/cgroup/site.h"
@@ -15,6 +16,9 @@ constexpr std::string_view kPrefix = "bobbin-";
 // How long to wait for another server's turn, or for killed processes to go. Either takes
 // milliseconds; past this we carry on, so that nobody can hold a server up.
 constexpr Duration kPatience = std::chrono::seconds(1);
+
+constexpr const char* kDelegationRemedy =
+    "as root, run `systemctl edit user@.service` and set Delegate=cpu cpuset io memory pids";
 
 template <class Condition>
 void wait_until(Condition done) {
@@ -127,6 +131,8 @@ Status CgroupTree::build_limited(const Options& options, const OwnGroup& own) {
   BOBBIN_TRY(build_root(options, site_));
   controllers_ = enable_controllers(root_);
   if (!controllers_.memory) return Error{"the memory controller cannot be enabled in " + root_};
+  const std::string offered = read_text(root_ + "/cgroup.controllers");
+  has_io_ = std::ranges::count(split(offered, ' '), "io") > 0;
   standing_ = BOBBIN_TRY(StandingGroups::open(own.mount));
 
   std::vector<StandingGroups::Setting> limits{
@@ -183,12 +189,21 @@ CgroupTree::~CgroupTree() {
   dismantle();
 }
 
+Status CgroupTree::check_io() const {
+  const std::string start = "--read-rate and --write-rate cannot be enforced, because ";
+  if (level_ != IsolationLevel::kCgroup) {
+    return Error{start + obstacle_.what,
+                 obstacle_.remedy + (obstacle_.remedy.empty() ? "" : ", or ") + "leave them out"};
+  }
+  if (!has_io_) return Error{start + "the io controller is not delegated", kDelegationRemedy};
+  return {};
+}
+
 std::vector<std::string> CgroupTree::advice() const {
   if (level_ != IsolationLevel::kCgroup) {
     std::vector<std::string> lines{
-        "Memory limits are polled, a task can undo its pinning, and fractions of a core and "
-        "process "
-        "counts are not limited.",
+        "Memory limits are polled, a task can undo its pinning, and fractions of a core, "
+        "process counts and disk bandwidth are not limited.",
         fmt::format("The kernel does not enforce them because {}.", obstacle_.text())};
     if (level_ == IsolationLevel::kProcess) {
       lines.emplace_back("Without a cgroup, a task's processes are found by their ancestry.");
@@ -197,14 +212,13 @@ std::vector<std::string> CgroupTree::advice() const {
   }
   std::vector<std::string> lines;
   const auto lacking = [&](std::string_view controller, std::string_view effect) {
-    lines.push_back(
-        fmt::format("{}, because the {} controller is not delegated; as root, run `systemctl edit "
-                    "user@.service` and set Delegate=cpu cpuset memory pids.",
-                    effect, controller));
+    lines.push_back(fmt::format("{}, because the {} controller is not delegated; {}.", effect,
+                                controller, kDelegationRemedy));
   };
   if (!controllers_.cpuset) lacking("cpuset", "A task can undo its pinning and memory binding");
   if (!controllers_.cpu) lacking("cpu", "Fractions of a core are not limited");
   if (!controllers_.pids) lacking("pids", "Process counts are not limited");
+  if (!has_io_) lacking("io", "Disk bandwidth cannot be limited");
   return lines;
 }
 

@@ -40,6 +40,8 @@ class CgroupTree {
   [[nodiscard]] IsolationLevel level() const { return level_; }
   [[nodiscard]] Controllers controllers() const { return controllers_; }
   [[nodiscard]] std::vector<std::string> advice() const;
+  // Fails unless tasks' groups can have io.max.
+  [[nodiscard]] Status check_io() const;
   // Empty at the process level, as is every node's group.
   [[nodiscard]] const std::string& root() const { return root_; }
   // Makes the group on first use. With no `cpus`, it has all of its parent's.
@@ -54,6 +56,7 @@ class CgroupTree {
   IsolationLevel level_ = IsolationLevel::kProcess;
   Error obstacle_;  // to a stronger level
   Controllers controllers_;
+  bool has_io_ = false;
   std::optional<StandingGroups> standing_;
   std::string mount_;
   std::string site_;  // if claimed

@@ -81,6 +81,17 @@ LaunchFailure exec_failure(const SpawnPlan& plan, const std::string& program) {
   return {kCannotRun, std::move(error)};
 }
 
+Error output_failure(const SpawnPlan& plan) {
+  const bool out = plan.outcome.failed == SpawnStep::kOutFile;
+  const char* file = plan.files[out ? 0 : 1];  // a user may have tampered with a late outcome
+  Error error = os_error(out ? "write the output to" : "write the errors to",
+                         resolve(plan.directory, file != nullptr ? file : ""), plan.outcome.error);
+  error.remedy = plan.outcome.error == ENXIO
+                     ? "if it is a FIFO, start its reader first"
+                     : fmt::format("give {} a file that you can write to", out ? "-o" : "-e");
+  return error;
+}
+
 }  // namespace
 
 LaunchFailure diagnose(const SpawnPlan& plan, const std::string& program) {
@@ -91,6 +102,10 @@ LaunchFailure diagnose(const SpawnPlan& plan, const std::string& program) {
     case SpawnStep::kDirectory:
       error = os_error("enter the working directory", plan.directory, plan.outcome.error);
       error.remedy = "restore it, or run from another folder";
+      break;
+    case SpawnStep::kOutFile:
+    case SpawnStep::kErrFile:
+      error = output_failure(plan);
       break;
     case SpawnStep::kEnterGroup:
       error = os_error("enter the task's cgroup", {}, plan.outcome.error);

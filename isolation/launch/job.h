@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/fd.h"
+#include "isolation/launch/environment.h"
 #include "isolation/launch/messages.h"
 #include "isolation/launch/spawn.h"
 
@@ -13,13 +14,20 @@ namespace bobbin::launcher {
 
 class Job {
  public:
-  Job(AddJob job, std::vector<Fd> streams, const std::string& node);
+  Job(AddJob job, std::vector<Fd> streams, const Setup& setup);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
   [[nodiscard]] const JobContext& context() const { return context_; }
   [[nodiscard]] const std::string& output_dir() const { return output_dir_; }
   [[nodiscard]] const JobTerms& terms() const { return terms_; }
+  // A job that asks for a warning has something to do before its end. So when a task runs out of
+  // memory, only its largest process is killed at once.
+  [[nodiscard]] bool ends_gently() const { return context_.warning_signal != 0; }
+
+  // After it has succeeded, io_limit() is the line for io.max, or empty if the job has no rates.
+  Status find_disk();
+  [[nodiscard]] const std::string& io_limit() const { return io_limit_; }
 
   // A plan with the program and its surroundings. It points into this job and `start`, and is good
   // until the next call.
@@ -28,9 +36,7 @@ class Job {
   SpawnPlan search(const std::string& program);
 
  private:
-  void build_environment(AppId app, const std::string& node);
   void choose_limits();
-  void set(std::size_t variable, std::string_view value);
   void find_program(const std::string& program);
 
   JobContext context_;
@@ -39,11 +45,8 @@ class Job {
   std::vector<Fd> streams_;
   std::vector<ProcessLimit> limits_;  // those that differ from the launcher's
   bool renice_ = false;
-  std::string search_path_;
-
-  std::vector<std::string> constant_;  // NAME=VALUE
-  std::vector<std::string> granted_;   // the same, rewritten for each task; empty if overridden
-  std::vector<const char*> environment_;
+  Environment environment_;
+  std::string io_limit_;
 
   std::string program_;  // the latest task's, for which paths_ holds
   std::vector<std::string> path_texts_;

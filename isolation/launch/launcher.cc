@@ -92,7 +92,11 @@ class Launcher final : SlotOwner {
     home_timer_.disarm();
     for (const auto& [app, job] : jobs_) socket_.send(News(JobNote{app, job.terms().note}));
     for (const Entry& entry : unsettled_) socket_.send(News(entry));
-    for (const Entry& entry : running_) socket_.send(News(entry));
+    for (const Entry& entry : running_) {
+      socket_.send(News(entry));
+      const auto devices = devices_.find(entry.container);
+      if (devices != devices_.end()) socket_.send(News(Equipped{devices->second}));
+    }
     socket_.send(News(CensusDone{}));
     hang_up_unless(watch_socket());
   }
@@ -109,7 +113,7 @@ class Launcher final : SlotOwner {
   Status take(AddJob& job) {
     auto streams = BOBBIN_TRY(socket_.take_fds(job.context.own_streams ? 3 : 0));
     const AppId app = job.app;
-    jobs_.try_emplace(app, std::move(job), std::move(streams), setup_.node);
+    jobs_.try_emplace(app, std::move(job), std::move(streams), setup_);
     return {};
   }
 
@@ -136,6 +140,7 @@ class Launcher final : SlotOwner {
     if (!report_timer_.armed()) begin_interval();
     running_.push_back(
         {start.container, start.app, start.launch.task, start.grant, std::move(start.note)});
+    if (!start.devices.gpus.empty()) devices_[start.container] = start.devices;
     slot->start(jobs_.at(start.app), start);
     return {};
   }
@@ -261,6 +266,7 @@ class Launcher final : SlotOwner {
     const auto entry = std::ranges::find(running_, exited.container, &Entry::container);
     unsettled_.emplace_back(std::move(*entry)).exit = exited.exit;
     running_.erase(entry);
+    devices_.erase(exited.container);
     if (connected_) socket_.send(News(std::move(exited)));
   }
 
@@ -279,6 +285,7 @@ class Launcher final : SlotOwner {
   std::map<AppId, Job> jobs_;
   std::deque<Slot> slots_;
   std::vector<Entry> running_;
+  std::map<ContainerId, Devices> devices_;  // of those among them that have any
   std::deque<Entry> unsettled_;  // bounded, since the server starts nothing while many are unstored
   Timer report_timer_{loop_, [this] { report(); }};
   Instant interval_start_;

@@ -19,7 +19,8 @@ namespace bobbin::launcher {
 // launcher that was installed after it. A server also meets launchers that were installed before
 // it, and sends them no AddJob and no Start: the other messages may change only if it still speaks
 // the older ones.
-inline constexpr const char* kProtocol = "4";
+inline constexpr const char* kProtocol = "5";
+inline constexpr const char* kOlderProtocol = "4";  // whose tasks are adopted too
 inline constexpr int kSocketFd = 3;
 inline constexpr int kListenerFd = 4;  // for the next server
 
@@ -38,7 +39,8 @@ struct Roster {
   std::array<Line, kMaxTasks> slots;
 };
 
-// The first message. Carries the roster's file.
+// The first message. Carries the roster's file. A later server reads it as core/channel/stored.h
+// says.
 struct Setup {
   std::string name;  // its cgroups are NAME.SLOT
   std::string node;
@@ -52,8 +54,9 @@ struct Setup {
   Duration kill_grace{};
   Duration report_interval{};
   bool shared = false;  // a job without an account is then refused, and not run as root
+  bool has_gpus = false;
   BOBBIN_FIELDS(name, node, cpus, node_group, span_group, controllers, log_dir, scratch_dir,
-                max_processes, kill_grace, report_interval, shared)
+                max_processes, kill_grace, report_interval, shared, has_gpus)
 };
 
 // Before the job's first Start. Carries three descriptors if context.own_streams.
@@ -80,12 +83,24 @@ struct Booking {
 
 struct Grant {
   std::vector<std::uint32_t> cpus;
-  std::vector<std::uint32_t> numa;  // to bind its memory to; empty leaves it unbound
+  // For its job's memory policy, which by default binds to them. Empty leaves memory as it is.
+  std::vector<std::uint32_t> numa;
   std::int64_t millicores = 0;
   Limit limit;
   bool spans = false;
   std::vector<Booking> bookings;
   BOBBIN_FIELDS(cpus, numa, millicores, limit, spans, bookings)
+};
+
+struct Devices {
+  struct OfNode {
+    NodeId node;
+    GpuSet gpus = 0;
+  };
+  std::vector<Gpu> gpus;
+  std::int64_t share = 0;    // of each, in thousandths
+  std::vector<OfNode> sets;  // the same as the books have them, kept for the next server
+  BOBBIN_FIELDS(gpus, share, sets)
 };
 
 struct Start {
@@ -94,7 +109,9 @@ struct Start {
   Grant grant;
   Launch launch;
   std::string note;
-  BOBBIN_FIELDS(container, app, grant, launch, note)
+  std::uint32_t threads = 0;  // that its own cores have
+  Devices devices;
+  BOBBIN_FIELDS(container, app, grant, launch, note, threads, devices)
 };
 
 struct Stop {
@@ -175,6 +192,12 @@ struct Entry {
   BOBBIN_FIELDS(container, app, task, grant, note, exit)
 };
 
+// Follows the Entry of a running task that has GPUs.
+struct Equipped {
+  Devices devices;
+  BOBBIN_FIELDS(devices)
+};
+
 struct JobNote {
   AppId app;
   std::string note;
@@ -185,8 +208,8 @@ struct CensusDone {
   BOBBIN_FIELDS()
 };
 
-// A server that connects hears the last three first: every job, every exit in order, every running
+// A server that connects hears the last four first: every job, every exit in order, every running
 // task, and the end. From then on no order of an earlier server is obeyed.
-using News = std::variant<Exited, Usage, Resized, JobNote, Entry, CensusDone>;
+using News = std::variant<Exited, Usage, Resized, JobNote, Entry, CensusDone, Equipped>;
 
 }  // namespace bobbin::launcher

@@ -30,6 +30,8 @@ constexpr int kCostDivisor = 20;
 constexpr Duration kDrainGap = 20ms;
 // Passes over a task's threads. Any that is born during one inherits its CPUs in time for the next.
 constexpr int kRepinPasses = 4;
+// For a script to see that its program was killed for memory, and to end by itself.
+constexpr Duration kAftermath = 1s;
 constexpr int kSignalExitBase = 128;
 constexpr std::int64_t kKilobyte = 1024;
 
@@ -40,6 +42,16 @@ Duration duration_of(const timeval& time) {
 // A child that borrowed our memory starts with our peak as its own.
 std::int64_t own_peak_bytes() {
   return keyed_number(read_proc(::getpid(), "status"), "VmHWM:") * kKilobyte;
+}
+
+// Zero if none has any memory left.
+pid_t largest_of(const std::vector<pid_t>& processes) {
+  std::pair<std::int64_t, pid_t> largest{0, 0};
+  for (const pid_t pid : processes) {
+    const std::int64_t size = keyed_number(read_proc(pid, "status"), "VmRSS:");
+    if (size > largest.first) largest = {size, pid};
+  }
+  return largest.second;
 }
 
 Error with_remedy(Error error, const char* remedy) {
@@ -83,12 +95,16 @@ void Slot::start(Job& job, const Start& start) {
     plan.streams[STDOUT_FILENO] = logs_.fd(Stream::kOut);
     plan.streams[STDERR_FILENO] = logs_.fd(Stream::kErr);
   }
+  files_[0] = start.launch.out_path;
+  files_[1] = start.launch.err_path;
+  name_files(plan);
   cpus_.assign(start.grant.cpus);
   numa_.assign(start.grant.numa);
   plan.cpus = cpus_.data();
   plan.cpu_bytes = cpus_.bytes();
   plan.numa = numa_.data();
   plan.numa_bytes = numa_.bytes();
+  plan.several_numa = start.grant.numa.size() > 1;
   plan.group = group_ ? group_->fd() : -1;
   plan.subreaper = !group_;
   plan.record = &record_.leader;
@@ -107,11 +123,24 @@ void Slot::start(Job& job, const Start& start) {
     if (group_) group_->settle();
     return fail(EndReason::kLaunchFailed, failure.exit_code, failure.error);
   }
-  const Duration limit = start.launch.time_limit;
-  if (limit > Duration() && limit < kNever - task_.started)
-    task_.time_limit = task_.started + limit;
+  set_deadlines(start.launch.time_limit);
   task_.sample_at = task_.started + (polled() ? kMinPolledGap : kMinGap);
   schedule();
+}
+
+void Slot::name_files(SpawnPlan& plan) {
+  for (std::size_t i = 0; i < files_.size(); ++i) {
+    if (!files_[i].empty()) plan.files[i] = files_[i].data();
+  }
+}
+
+void Slot::set_deadlines(Duration limit) {
+  if (limit <= Duration() || limit >= kNever - task_.started) return;
+  task_.time_limit = task_.started + limit;
+  if (job_->context().warning_signal == 0) return;
+  // At its very start, a task would die of the signal before it could ask to catch it.
+  const Duration lead = std::max(job_->context().warning_lead, Duration());
+  task_.warn_at = task_.time_limit - (lead < limit ? lead : limit / 2);
 }
 
 bool Slot::prepare(const Grant& grant) {
@@ -122,13 +151,30 @@ bool Slot::prepare(const Grant& grant) {
     fail(EndReason::kLaunchFailed, kCannotRun,
          with_remedy(scratch.error(),
                      "free space there, or set isolation.scratch to another folder"));
-  } else if (const Status group = group_ ? group_->prepare(grant) : Status(); !group) {
-    fail(EndReason::kLaunchFailed, kCannotRun,
-         with_remedy(group.error(), "restart the server with `bobbin stop`"));
+  } else if (const Status group = prepare_group(grant); !group) {
+    fail(EndReason::kLaunchFailed, kCannotRun, group.error());
   } else if (const Status late = account ? prepare_late_outcome() : Status(); !late) {
     fail(EndReason::kLaunchFailed, kCannotRun, late.error());
   }
   return !free();
+}
+
+Status Slot::prepare_group(const Grant& grant) {
+  BOBBIN_TRY(job_->find_disk());
+  const bool throttled = !job_->io_limit().empty();
+  constexpr const char* kDiskRemedy = "see `bobbin doctor`, or leave the rates out";
+  if (throttled && !setup_.controllers.memory) {
+    return Error{"disk bandwidth is limited only at the cgroup level", kDiskRemedy};
+  }
+  if (!group_) return {};
+  const MemoryPolicy policy = job_->context().memory_policy;
+  const Status prepared = group_->prepare(
+      grant, {.io_limit = job_->io_limit(),
+              .dies_whole = !job_->ends_gently(),
+              .binds = policy == MemoryPolicy::kDefault || policy == MemoryPolicy::kBind});
+  if (prepared) return {};
+  return with_remedy(prepared.error(),
+                     throttled ? kDiskRemedy : "restart the server with `bobbin stop`");
 }
 
 Status Slot::prepare_late_outcome() {
@@ -146,6 +192,7 @@ Status Slot::prepare_late_outcome() {
 void Slot::explain_late_outcome() {
   SpawnPlan plan = job_->search(program_);
   plan.outcome = *late_outcome_;
+  name_files(plan);
   program_path_ = plan.outcome.path >= 0 ? plan.paths[plan.outcome.path] : "";
   if (plan.outcome.failed == SpawnStep::kNone) return;
   const LaunchFailure failure = diagnose(plan, program_);
@@ -163,7 +210,7 @@ void Slot::stop(EndReason reason, int signal) {
   if (task_.sweeping) return;
   if (task_.draining && !task_.verdict) return;  // it ended by itself, and is being killed anyway
   if (!task_.verdict) task_.verdict = reason;
-  task_.time_limit = kNever;
+  task_.time_limit = task_.warn_at = kNever;
   task_.stop_signal = signal;
   task_.kill_at =
       std::min(task_.kill_at, now() + (signal == SIGKILL ? Duration() : setup_.kill_grace));
@@ -250,6 +297,10 @@ void Slot::on_timer() {
   if (task_.sweeping) return sweep();
   if (task_.draining) return drain(false);
   const Instant time = now();
+  if (time >= task_.warn_at) {
+    task_.warn_at = kNever;
+    ::kill(task_.leader, job_->context().warning_signal);
+  }
   if (time >= task_.time_limit) stop(EndReason::kTimeLimit, SIGTERM);
   if (time >= task_.kill_at) {
     kill_all();
@@ -259,20 +310,36 @@ void Slot::on_timer() {
   schedule();
 }
 
-void Slot::schedule() { timer_.arm(std::min({task_.time_limit, task_.kill_at, task_.sample_at})); }
+void Slot::schedule() {
+  timer_.arm(std::min({task_.warn_at, task_.time_limit, task_.kill_at, task_.sample_at}));
+}
 
 void Slot::sample() {
   const Instant start = now();
   if (job_->terms().live_output) logs_.publish(task_.key, job_->output_dir());
   task_.meter.sample(processes(), polled() ? task_.memory_limit : 0);
-  if (polled() && task_.meter.memory_bytes() > task_.memory_limit) {
-    stop(EndReason::kOutOfMemory, SIGKILL);
+  if (polled() ? task_.meter.memory_bytes() > task_.memory_limit
+               : job_->ends_gently() && group_ && group_->oom_killed()) {
+    run_out_of_memory();
   }
   const Duration by_age = (start - task_.started) / kAgeDivisor;
   const Duration gap = polled() ? std::clamp(by_age, kMinPolledGap, kMaxPolledGap)
                                 : std::clamp(by_age, kMinGap, kMaxGap);
   // Being preempted looks like cost too, hence the ceiling.
   task_.sample_at = now() + std::max(gap, std::min((now() - start) * kCostDivisor, kMaxGap));
+}
+
+void Slot::run_out_of_memory() {
+  // Where the kernel does not hold it to its limit, it has no grace above that.
+  if (!job_->ends_gently() || (polled() && task_.stop_signal != 0)) {
+    return stop(EndReason::kOutOfMemory, SIGKILL);
+  }
+  if (task_.verdict) return;
+  task_.verdict = EndReason::kOutOfMemory;
+  if (const pid_t largest = polled() ? largest_of(processes()) : 0) ::kill(largest, SIGKILL);
+  task_.warn_at = kNever;
+  task_.time_limit = std::min(task_.time_limit, now() + kAftermath);  // which brings SIGTERM
+  task_.kill_at = task_.time_limit + setup_.kill_grace;
 }
 
 TaskUsage Slot::usage(Duration interval) {

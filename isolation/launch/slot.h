@@ -8,6 +8,7 @@
 
 #include <sys/resource.h>
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -76,6 +77,7 @@ class Slot {
     bool pressed = false;   // its leftovers have had SIGTERM
     Instant started;
     Instant time_limit = kNever;
+    Instant warn_at = kNever;
     Instant kill_at = kNever;
     Instant sample_at = kNever;
     std::optional<EndReason> verdict;  // ours, over whatever the exit status says
@@ -87,12 +89,16 @@ class Slot {
   };
 
   bool prepare(const Grant& grant);
+  Status prepare_group(const Grant& grant);
+  void name_files(SpawnPlan& plan);
+  void set_deadlines(Duration limit);
   Status prepare_late_outcome();
   void explain_late_outcome();
   void fail(EndReason reason, int exit_code, const Error& error);
   void on_timer();
   void schedule();
   void sample();
+  void run_out_of_memory();
   [[nodiscard]] bool polled() const { return task_.memory_limit > 0 && !setup_.controllers.memory; }
   [[nodiscard]] std::vector<pid_t> processes() const;
   void kill_all();
@@ -113,6 +119,7 @@ class Slot {
   BitMask numa_;
   std::string program_;  // as the task names it, if it has an account
   std::string program_path_;
+  std::array<std::string, 2> files_;            // its Launch's out_path and err_path
   std::shared_ptr<SpawnOutcome> late_outcome_;  // in memory that a forked child shares
   Job* job_ = nullptr;
   Task task_;

@@ -32,18 +32,20 @@ std::string cpu_max(std::int64_t millicores) {
 
 }  // namespace
 
-Status SlotGroup::prepare(const Grant& grant) {
+Status SlotGroup::prepare(const Grant& grant, const Terms& terms) {
   const bool limited = setup_.controllers.memory && grant.limit.memory_mb > 0;
-  if (limited || grant.spans != spans_) discard();
+  special_ = !terms.io_limit.empty() || (!terms.dies_whole && setup_.controllers.memory);
+  if (limited || special_ || grant.spans != spans_) discard();
   reused_ = static_cast<bool>(folder_);
-  Status status = reused_ ? Status() : create(grant);
+  Status status = reused_ ? Status() : create(grant, terms);
+  if (status && !terms.io_limit.empty()) status = set_io(terms.io_limit);
   if (status) status = set_cpus(grant.cpus);
   if (status) status = set_share(grant);
   if (!status) discard();
   return status;
 }
 
-Status SlotGroup::create(const Grant& grant) {
+Status SlotGroup::create(const Grant& grant, const Terms& terms) {
   spans_ = grant.spans;
   const std::string usual =
       fmt::format("{}/{}.{}", spans_ ? setup_.span_group : setup_.node_group, setup_.name, slot_);
@@ -69,10 +71,18 @@ Status SlotGroup::create(const Grant& grant) {
   memory_events_ = BOBBIN_TRY(open_file("memory.events", O_RDONLY, 0, fd()));
   // Safe only because we launch into empty groups: a group kill that found a child still sharing
   // our memory would take us too.
-  BOBBIN_TRY(write("memory.oom.group", "1"));
+  if (terms.dies_whole) BOBBIN_TRY(write("memory.oom.group", "1"));
   BOBBIN_TRY(set_memory(grant.limit.memory_mb));
-  if (!limited_ || !setup_.controllers.cpuset || grant.numa.empty()) return {};
+  if (!limited_ || !terms.binds || !setup_.controllers.cpuset || grant.numa.empty()) return {};
   return write("cpuset.mems", comma_list(grant.numa));
+}
+
+// The controller makes every group dearer, so it is off until a task needs it.
+Status SlotGroup::set_io(std::string_view limit) const {
+  for (const std::string* parent : {&setup_.span_group, &setup_.node_group}) {
+    BOBBIN_TRY(write_control(*parent + "/cgroup.subtree_control", "+io"));
+  }
+  return write("io.max", limit);
 }
 
 Status SlotGroup::resize(const Grant& grant) {
@@ -144,7 +154,7 @@ SlotGroup::Account SlotGroup::settle() {
     if (!reused_) account.peak_bytes = leading_number(read_text("memory.peak", fd()));
     account.at_own_limit = reread(memory_events_, "oom ") > 0;
   }
-  if (limited_ || killed_ || account.oom_killed) discard();
+  if (limited_ || special_ || killed_ || account.oom_killed) discard();
   return account;
 }
 

@@ -47,12 +47,19 @@ BOBBIN_IN_CHILD void enter_group(SpawnPlan& plan) {
     fail(plan, SpawnStep::kEnterGroup, errno);
 }
 
+BOBBIN_IN_CHILD int memory_mode(const SpawnPlan& plan) {
+  constexpr int kPreferredMany = 5;  // from Linux 5.15; before, memory stays local where it can
+  if (plan.memory_policy == MemoryPolicy::kInterleave) return MPOL_INTERLEAVE;
+  if (plan.memory_policy != MemoryPolicy::kPrefer) return MPOL_BIND;
+  return plan.several_numa ? kPreferredMany : MPOL_PREFERRED;
+}
+
 // The submitter's and the grant's wishes. One that the kernel refuses does not fail the task.
 BOBBIN_IN_CHILD void take_settings(const SpawnPlan& plan) {
   // Even if the launcher has the same: on some kernels entering a cpuset resets it.
   ::syscall(SYS_sched_setaffinity, 0, plan.cpu_bytes, plan.cpus);
   if (plan.numa_bytes > 0) {
-    ::syscall(SYS_set_mempolicy, MPOL_BIND, plan.numa, plan.numa_bytes * CHAR_BIT + 1);
+    ::syscall(SYS_set_mempolicy, memory_mode(plan), plan.numa, plan.numa_bytes * CHAR_BIT + 1);
   }
   if (plan.subreaper) ::syscall(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L);
   ::syscall(SYS_umask, plan.umask);
@@ -79,6 +86,36 @@ BOBBIN_IN_CHILD void become_user(SpawnPlan& plan) {
   // An id of -1 means "unchanged".
   if (::syscall(SYS_getuid) != plan.uid || ::syscall(SYS_getgid) != plan.gid) {
     fail(plan, SpawnStep::kAccount, EINVAL);
+  }
+}
+
+// As mkdir -p of what stands before the last slash. Returns the first error, or zero.
+BOBBIN_IN_CHILD int make_way_to(char* path) {
+  for (char* at = path + 1; *at != '\0'; ++at) {
+    if (*at != '/') continue;
+    *at = '\0';
+    const bool there = ::syscall(SYS_mkdirat, AT_FDCWD, path, 0777) == 0 || errno == EEXIST;
+    *at = '/';
+    if (!there) return errno;
+  }
+  return 0;
+}
+
+// Always appending, so that two streams or two tasks with one file never write over each other.
+// Without O_NONBLOCK, a FIFO that nobody reads would hold up the launcher.
+BOBBIN_IN_CHILD void redirect(SpawnPlan& plan, int stream, SpawnStep step) {
+  char* path = plan.files[stream - STDOUT_FILENO];
+  if (path == nullptr) return;
+  const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC |
+                    (plan.append ? 0 : O_TRUNC);
+  long file = ::syscall(SYS_openat, AT_FDCWD, path, flags, 0666);
+  if (file < 0 && errno == ENOENT) {
+    if (const int error = make_way_to(path); error != 0) fail(plan, step, error);
+    file = ::syscall(SYS_openat, AT_FDCWD, path, flags, 0666);
+  }
+  if (file < 0 || ::syscall(SYS_fcntl, file, F_SETFL, O_APPEND) != 0 ||
+      ::syscall(SYS_dup3, file, stream, 0) < 0) {
+    fail(plan, step, errno);
   }
 }
 
@@ -124,6 +161,8 @@ BOBBIN_IN_CHILD int child(void* argument) {
   if (plan.renice) ::syscall(SYS_setpriority, PRIO_PROCESS, 0, plan.nice);
   if (plan.terminal >= 0) ::syscall(SYS_ioctl, plan.terminal, TIOCSCTTY, 0L);
   if (::syscall(SYS_chdir, plan.directory) != 0) fail(plan, SpawnStep::kDirectory, errno);
+  redirect(plan, STDOUT_FILENO, SpawnStep::kOutFile);
+  redirect(plan, STDERR_FILENO, SpawnStep::kErrFile);
   const std::uint64_t no_signals = 0;
   ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, nullptr, sizeof no_signals);
   execute(plan);

@@ -19,6 +19,8 @@ enum class SpawnStep : std::uint8_t {
   kStreams,
   kAccount,
   kDirectory,
+  kOutFile,
+  kErrFile,
   kExec
 };
 
@@ -38,13 +40,18 @@ struct SpawnPlan {
   const char* const* environment = nullptr;
   const char* directory = nullptr;
   int streams[3] = {-1, -1, -1};  // -1 keeps the launcher's
+  // Opened in place of standard output and error, unless null. The child writes to the names.
+  char* files[2] = {nullptr, nullptr};
+  bool append = false;
   int terminal = -1;
   int group = -1;  // an empty cgroup's folder
   bool subreaper = false;
   const unsigned long* cpus = nullptr;
   std::size_t cpu_bytes = 0;
   const unsigned long* numa = nullptr;
-  std::size_t numa_bytes = 0;  // zero leaves memory unbound
+  std::size_t numa_bytes = 0;                           // zero leaves memory as it is
+  MemoryPolicy memory_policy = MemoryPolicy::kDefault;  // which here binds
+  bool several_numa = false;
   const ProcessLimit* limits = nullptr;
   std::size_t limit_count = 0;
   std::uint32_t umask = 0;

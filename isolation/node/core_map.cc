@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "core/model/resource.h"
 
@@ -13,7 +14,11 @@ constexpr std::array kLevels{&Core::package, &Core::numa, &Core::l3, &Core::l2};
 }  // namespace
 
 CoreMap::CoreMap(std::vector<Core> cores)
-    : cores_(std::move(cores)), uses_(cores_.size(), Use::kIdle), idle_(cores_.size()) {}
+    : cores_(std::move(cores)), uses_(cores_.size(), Use::kIdle), idle_(cores_.size()) {
+  std::set<std::uint32_t> kinds;
+  for (const Core& core : cores_) kinds.insert(core.kind);
+  kinds_.assign(kinds.begin(), kinds.end());
+}
 
 std::size_t CoreMap::idle_in(Range range) const {
   return std::count(uses_.begin() + range.begin, uses_.begin() + range.end, Use::kIdle);
@@ -54,15 +59,53 @@ void CoreMap::pack(Range range, std::size_t level, std::size_t count, Cores& tak
   }
 }
 
+std::size_t CoreMap::idle_of_kind(std::uint32_t kind) const {
+  std::size_t count = 0;
+  for (std::size_t core = 0; core < cores_.size(); ++core) {
+    if (uses_[core] == Use::kIdle && cores_[core].kind == kind) ++count;
+  }
+  return count;
+}
+
+template <class Choose>
+void CoreMap::among_kind(std::uint32_t kind, Choose choose) {
+  for (std::size_t core = 0; core < cores_.size(); ++core) {
+    if (uses_[core] == Use::kIdle && cores_[core].kind != kind) uses_[core] = Use::kPassedOver;
+  }
+  choose();
+  std::ranges::replace(uses_, Use::kPassedOver, Use::kIdle);
+}
+
+void CoreMap::take(std::size_t count, Cores& taken) {
+  pack({0, static_cast<std::uint32_t>(cores_.size())}, 0, count, taken);
+  idle_ -= count;
+}
+
 CoreMap::Cores CoreMap::own(std::size_t count) {
   BOBBIN_CHECK(count <= idle_);
   Cores taken;
-  pack({0, static_cast<std::uint32_t>(cores_.size())}, 0, count, taken);
-  idle_ -= count;
+  if (kinds_.size() == 1) {
+    take(count, taken);
+    return taken;
+  }
+  // Threads that wait for each other all run at the pace of the slowest.
+  auto kind = std::ranges::find_if(kinds_, [&](auto each) { return idle_of_kind(each) >= count; });
+  if (kind == kinds_.end()) kind = kinds_.begin();
+  for (; taken.size() < count; ++kind) {
+    const std::size_t here = std::min(count - taken.size(), idle_of_kind(*kind));
+    among_kind(*kind, [&] { take(here, taken); });
+  }
   return taken;
 }
 
 void CoreMap::grow(Cores& owned, std::size_t count) {
+  if (!owned.empty() && idle_of_kind(cores_[owned.front()].kind) >= count) {
+    return among_kind(cores_[owned.front()].kind, [&] { take_near(count, owned); });
+  }
+  take_near(count, owned);
+}
+
+void CoreMap::take_near(std::size_t count, Cores& owned) {
   // Level by level, from the caches that it already has outwards.
   for (std::size_t shared = kLevels.size(); shared > 0; --shared) {
     const auto near = [&](std::uint32_t core) {

@@ -32,6 +32,12 @@ Result<std::unique_ptr<Host>> Host::claim(const NodeManagers::Options& options) 
   for (const VirtualNode& node : host->nodes_)
     host->memory_cap_mb_ += node.info.capacity.memory_mb();
 
+  const auto& named = options.machine.resources;
+  if (const auto gpu = std::ranges::find(named, kGpuName, &NamedResource::name);
+      gpu != named.end() && !options.machine.gpus.empty()) {
+    host->gpu_kind_ = Resource::kFirstNamed + (gpu - named.begin());
+  }
+
   const std::string tag =
       fmt::format("{:08x}", std::hash<std::string>()(options.home) & 0xffffffff);
   host->log_root_ = options.home + "/slots";
@@ -122,7 +128,8 @@ Result<launcher::Setup> Host::launcher_setup(NodeId node, const Core& core) {
                         .max_processes = options_.isolation.max_processes,
                         .kill_grace = options_.isolation.kill_grace,
                         .report_interval = options_.isolation.report_interval,
-                        .shared = options_.shared};
+                        .shared = options_.shared,
+                        .has_gpus = gpu_kind_ != 0};
   make_real(setup.cpus);
   setup.node_group = BOBBIN_TRY(
       cgroups_->node_group(info.name, exist(info.cpus) ? info.cpus : std::vector<std::uint32_t>()));
@@ -131,6 +138,7 @@ Result<launcher::Setup> Host::launcher_setup(NodeId node, const Core& core) {
 
 std::vector<std::string> Host::advice() const {
   std::vector<std::string> lines = cgroups_->advice();
+  if (!options_.machine.gpu_remark.empty()) lines.push_back(options_.machine.gpu_remark);
   if (!real_) {
     lines.emplace_back(
         "The topology is described, so memory is not bound, and tasks on CPUs that do not exist "

@@ -25,7 +25,11 @@ class Host {
   [[nodiscard]] IsolationLevel level() const { return cgroups_->level(); }
   [[nodiscard]] std::int64_t memory_cap_mb() const { return memory_cap_mb_; }
   [[nodiscard]] std::vector<std::string> advice() const;
+  [[nodiscard]] Status check_io() const { return cgroups_->check_io(); }
+  [[nodiscard]] bool real() const { return real_; }
+  // Of a task that has a limit, and no policy of its own.
   [[nodiscard]] bool binds_memory() const { return real_ && several_numa_; }
+  [[nodiscard]] std::size_t gpu_kind() const { return gpu_kind_; }  // zero if there is no GPU
 
   [[nodiscard]] bool borrowed() const { return borrowed_; }
   void take_charge();
@@ -46,6 +50,7 @@ class Host {
   bool borrowed_ = false;
   bool real_ = true;
   bool several_numa_ = false;
+  std::size_t gpu_kind_ = 0;
   std::vector<VirtualNode> nodes_;
   std::int64_t memory_cap_mb_ = 0;
   std::unique_ptr<CgroupTree> cgroups_;

@@ -1,5 +1,7 @@
 #include "isolation/node/inheritance.h"
 
+#include <algorithm>
+
 namespace bobbin {
 
 Status Inheritance::take_census(Launchers& launchers, std::uint64_t& exits) {
@@ -7,6 +9,9 @@ Status Inheritance::take_census(Launchers& launchers, std::uint64_t& exits) {
     if (auto* job = std::get_if<launcher::JobNote>(&news)) {
       from.jobs.push_back(job->app);
       survivors_.jobs[job->app] = std::move(job->note);
+    }
+    if (auto* equipped = std::get_if<launcher::Equipped>(&news)) {
+      equip_latest(std::move(equipped->devices));
     }
     auto* entry = std::get_if<launcher::Entry>(&news);
     if (entry == nullptr) return;
@@ -22,6 +27,15 @@ Status Inheritance::take_census(Launchers& launchers, std::uint64_t& exits) {
     if (task.exit) from.unsettled.push_back(++exits);
     sources_.push_back({&from, entry->container, std::move(entry->grant), !task.exit});
   });
+}
+
+void Inheritance::equip_latest(launcher::Devices devices) {
+  BOBBIN_CHECK(!sources_.empty());
+  sources_.back().gpus = std::move(devices.gpus);
+  for (ContainerPart& part : survivors_.tasks.back().parts) {
+    const auto set = std::ranges::find(devices.sets, part.node, &launcher::Devices::OfNode::node);
+    if (set != devices.sets.end()) part.gpus = set->gpus;
+  }
 }
 
 std::pair<Launcher*, ContainerId> Inheritance::adopt(const Survivor& task, ContainerId id) {

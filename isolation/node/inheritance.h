@@ -17,6 +17,9 @@ class Inheritance {
   [[nodiscard]] const launcher::Grant& grant_of(const Survivor& task) const {
     return sources_[task.number].grant;
   }
+  [[nodiscard]] const std::vector<Gpu>& gpus_of(const Survivor& task) const {
+    return sources_[task.number].gpus;
+  }
 
   // Returns its launcher, and that launcher's name for it.
   std::pair<Launcher*, ContainerId> adopt(const Survivor& task, ContainerId id);
@@ -31,7 +34,10 @@ class Inheritance {
     ContainerId alias;
     launcher::Grant grant;
     bool loose = false;  // it runs, and has not been adopted
+    std::vector<Gpu> gpus;
   };
+
+  void equip_latest(launcher::Devices devices);
 
   Survivors survivors_;
   std::vector<Source> sources_;  // one for each task

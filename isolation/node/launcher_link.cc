@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 
+#include "core/channel/stored.h"
 #include "core/config/home.h"
 #include "isolation/launch/folders.h"
 
@@ -107,20 +108,23 @@ Result<std::unique_ptr<LauncherLink>> LauncherLink::inherit(const std::string& f
   const auto record = read_file(folder + kRecordFile);
   wire::Decoder decoder(record ? *record : std::string_view());
   Origin origin{"", ""};
-  launcher::Setup setup;
   const bool this_boot = decoder.get(origin) && origin.boot == Origin().boot;
-  if (this_boot && origin.protocol != launcher::kProtocol) {
+  if (this_boot && origin.protocol != launcher::kProtocol &&
+      origin.protocol != launcher::kOlderProtocol) {
     return Error{"a later version of bobbin has left tasks running in " + folder,
                  "start that version again"};
   }
   // A copy of a home names the original's processes and folders, which are not ours.
   std::error_code failure;
-  if (!this_boot || !decoder.get(setup) ||
-      !std::filesystem::equivalent(setup.log_dir, folder, failure)) {
+  auto setup = this_boot
+                   ? wire::decode_stored<launcher::Setup>(record->substr(wire::size_of(origin)))
+                   : std::nullopt;
+  if (!setup || !std::filesystem::equivalent(setup->log_dir, folder, failure)) {
     remove_tree(folder);
     return std::unique_ptr<LauncherLink>();
   }
-  std::unique_ptr<LauncherLink> link(new LauncherLink(std::move(setup), loop, std::move(listener)));
+  std::unique_ptr<LauncherLink> link(
+      new LauncherLink(*std::move(setup), loop, std::move(listener)));
   link->inherited_ = true;
   if (auto roster = open_file(folder + kRosterFile, O_RDONLY)) link->roster_ = *std::move(roster);
   auto socket = connect_to_home(folder);

@@ -55,6 +55,9 @@ class Launchers {
 
   void add_job(launcher::AddJob job, std::vector<Fd> streams);
   void remove_job(AppId app);
+  [[nodiscard]] const JobContext& context_of(AppId app) const {
+    return jobs_.at(app).message.context;
+  }
 
   // Hands a task to the least busy launcher on any of `cores`, and counts it there.
   Result<Launcher*> start(NodeId node, const CoreMap::Cores& cores, launcher::Start start);

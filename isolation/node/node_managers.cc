@@ -1,60 +1,23 @@
 #include "isolation/node/node_managers.h"
 
 #include <algorithm>
-#include <deque>
 #include <unordered_map>
 
 #include "core/base/overloaded.h"
 #include "isolation/launch/diagnose.h"
+#include "isolation/launch/disk.h"
+#include "isolation/node/hardware.h"
 #include "isolation/node/inheritance.h"
 #include "isolation/node/launchers.h"
+#include "isolation/node/tenancy.h"
+#include "isolation/node/usage.h"
 
 namespace bobbin {
 namespace {
 
-// A busy launcher speaks every report interval. After this many it is holding its node's report up.
-constexpr int kSilentIntervals = 2;
-
-struct Part {
-  NodeId node;
-  Resource reserved;
-  CoreMap::Cores owned;
-};
-
-struct Container {
-  ContainerId id;
-  ContainerId alias;  // its launcher's name for it, which is an earlier server's if it was adopted
-  std::vector<Part> parts;
-  Resource reserved;
-  Limit limit;
-  std::vector<std::uint32_t> cpus;  // as its launcher was last told
-  Launcher* launcher = nullptr;
-  NodeUsage usage;
-  bool evicted = false;
-  std::vector<std::function<void()>> resizes;  // that its launcher has yet to answer, oldest first
-
-  [[nodiscard]] bool shares() const {
-    return !reserved.whole_cores() || reserved.millicores() == 0;
-  }
-  [[nodiscard]] bool elastic() const { return limit.millicores == 0; }
-};
-
-struct Node {
-  Node(const VirtualNode& carved, EventLoop& loop, ResourceTracker& tracker)
-      : info(carved.info),
-        cores(carved.cores),
-        retry(loop, [this, &tracker] { tracker.register_node(info); }) {}
-
-  const NodeInfo& info;
-  CoreMap cores;
-  std::vector<Container*> containers;  // that have a part here
-  std::size_t sharing = 0;             // how many of them have no cores of their own
-  CoreMap::Cores pool;                 // these two as the running tasks have them
-  CoreMap::Cores elastic_pool;
-  bool changed = false;
-  Instant reported;
-  Timer retry;
-};
+using tenancy::Container;
+using tenancy::Node;
+using tenancy::Part;
 
 class Nodes final : public NodeManagers, Launchers::Listener {
  public:
@@ -64,8 +27,7 @@ class Nodes final : public NodeManagers, Launchers::Listener {
         failure_timer_(loop, [this] { report_failures(); }),
         launchers_(*host_, loop, *this) {
     for (const VirtualNode& node : host_->nodes()) {
-      nodes_.emplace_back(node, loop, tracker);
-      idle_cores_ += node.cores.size();
+      nodes_.add(node, loop, tracker);
       tracker_.register_node(node.info);
     }
   }
@@ -75,18 +37,16 @@ class Nodes final : public NodeManagers, Launchers::Listener {
 
   [[nodiscard]] bool can_adopt(const Survivor& task) const override {
     const launcher::Grant& grant = inheritance_.grant_of(task);
-    std::vector<std::uint32_t> cpus;
-    for (const launcher::Booking& booking : grant.bookings) {
-      if (booking.node.value >= nodes_.size()) return false;
-      const CoreMap& cores = nodes_[booking.node.value].cores;
-      for (const std::uint32_t core : booking.owned) {
-        if (!cores.is_idle(core)) return false;
-        cpus.insert(cpus.end(), cores[core].cpus.begin(), cores[core].cpus.end());
-      }
+    auto cpus = nodes_.idle_cpus(grant.bookings);
+    const auto devices =
+        cpus ? devices_of(task.parts, host_->gpu_kind(), host_->nodes()) : std::nullopt;
+    if (!devices || !std::ranges::is_permutation(devices->gpus, inheritance_.gpus_of(task), {},
+                                                 &Gpu::id, &Gpu::id)) {
+      return false;
     }
-    if (cpus.empty()) return true;
-    host_->make_real(cpus);
-    return cpus == grant.cpus;
+    if (cpus->empty()) return true;
+    host_->make_real(*cpus);
+    return *cpus == grant.cpus;
   }
 
   void adopt(const Survivor& task, ContainerId id) override {
@@ -95,18 +55,16 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     std::tie(container.launcher, container.alias) = inheritance_.adopt(task, id);
     for (const launcher::Booking& booking : inheritance_.grant_of(task).bookings) {
       container.parts.push_back({booking.node, booking.reserved, booking.owned});
-      Node& node = nodes_[booking.node.value];
-      if (container.shares()) continue;
-      node.containers.push_back(&container);
-      change_cores(node, [&] { node.cores.reclaim(booking.owned); });
     }
+    if (!container.shares()) nodes_.reclaim(container);
     container.launcher->node = container.parts.front().node;
   }
 
   void end_recovery() override {
     host_->take_charge();
     for (auto& [id, container] : containers_) {
-      if (container.shares()) occupy(container);  // only now, or a pool might take an owned core
+      // Only now, or a pool might take an owned core.
+      if (container.shares()) nodes_.occupy(container);
     }
     inheritance_.end_unadopted(launchers_);
   }
@@ -116,7 +74,11 @@ class Nodes final : public NodeManagers, Launchers::Listener {
 
   [[nodiscard]] IsolationLevel level() const override { return host_->level(); }
   [[nodiscard]] std::vector<std::string> advice() const override { return host_->advice(); }
-  [[nodiscard]] std::uint32_t idle_cores() const override { return idle_cores_; }
+  [[nodiscard]] std::uint32_t idle_cores() const override { return nodes_.idle_cores(); }
+
+  [[nodiscard]] Status check_job(const JobContext& context) const override {
+    return limits_disk(context) ? host_->check_io() : Status();
+  }
 
   void add_job(AppId app, JobContext context, std::vector<Fd> streams, std::string output_dir,
                JobTerms terms) override {
@@ -141,11 +103,14 @@ class Nodes final : public NodeManagers, Launchers::Listener {
                            std::ranges::max_element(container.parts, {}, [](const Part& part) {
                              return part.reserved.millicores();
                            }));
-    occupy(container);
+    nodes_.occupy(container);
+    auto devices = devices_of(start.parts, host_->gpu_kind(), host_->nodes());
+    BOBBIN_CHECK(devices.has_value());
     pending_.push_back({.container = start.container,
                         .app = start.app,
                         .launch = std::move(start.launch),
-                        .note = std::move(start.note)});
+                        .note = std::move(start.note),
+                        .devices = *std::move(devices)});
   }
 
   void stop(ContainerId id, int signal) override { tell(id, launcher::Stop{id, signal}); }
@@ -162,7 +127,7 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     Container& container = found->second;
     BOBBIN_CHECK(container.parts.size() == 1 &&
                  reserved.whole_cores() == container.reserved.whole_cores());
-    reoccupy(container, reserved);
+    nodes_.reoccupy(container, reserved);
     container.limit = limit;
     dispatch();
     if (container.launcher == nullptr) return;
@@ -172,7 +137,7 @@ class Nodes final : public NodeManagers, Launchers::Listener {
 
   void fence(NodeId id) override {
     dispatch();
-    Node& node = nodes_[id.value];
+    Node& node = nodes_[id];
     launchers_.demolish(id);
     for (const Container* container : node.containers) {
       if (container->launcher != nullptr) container->launcher->link->demolish();
@@ -195,103 +160,19 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     launchers_.send(*found->second.launcher, order);
   }
 
-  // Choosing cores.
-
-  template <class Change>
-  void change_cores(Node& node, Change change) {
-    idle_cores_ -= node.cores.idle();
-    change();
-    idle_cores_ += node.cores.idle();
-    if (node.sharing > 0 && !std::exchange(node.changed, true)) changed_.push_back(&node);
-  }
-
-  void occupy(Container& container) {
-    for (Part& part : container.parts) {
-      Node& node = nodes_[part.node.value];
-      node.containers.push_back(&container);
-      change_cores(node, [&] {
-        if (container.shares()) {
-          ++node.sharing;
-          node.cores.share(part.reserved.millicores());
-        } else {
-          BOBBIN_CHECK(part.reserved.whole_cores());
-          part.owned = node.cores.own(part.reserved.millicores() / kMilli);
-        }
-      });
-    }
-  }
-
-  void reoccupy(Container& container, const Resource& reserved) {
-    Part& part = container.parts.front();
-    Node& node = nodes_[part.node.value];
-    const std::int64_t more = reserved.millicores() - part.reserved.millicores();
-    change_cores(node, [&] {
-      if (container.shares()) return node.cores.share(more);
-      if (more >= 0) return node.cores.grow(part.owned, more / kMilli);
-      // It keeps its launcher's core, or the next owner of that would have to share the launcher.
-      if (const Launcher* launcher = container.launcher) {
-        std::ranges::stable_partition(part.owned,
-                                      [&](auto core) { return core == launcher->core; });
-      }
-      const auto kept = part.owned.end() + more / kMilli;
-      node.cores.disown({kept, part.owned.end()});
-      part.owned.erase(kept, part.owned.end());
-    });
-    container.reserved = part.reserved = reserved;
-  }
-
-  void vacate(Container& container) {
-    for (const Part& part : container.parts) {
-      Node& node = nodes_[part.node.value];
-      std::erase(node.containers, &container);
-      change_cores(node, [&] {
-        if (container.shares()) {
-          --node.sharing;
-          node.cores.share(-part.reserved.millicores());
-        } else {
-          node.cores.disown(part.owned);
-        }
-      });
-    }
-  }
-
-  [[nodiscard]] const CoreMap::Cores& cores_of(const Container& container, const Part& part) const {
-    // A part that brings only memory brings no CPUs.
-    if (!container.shares() ||
-        (part.reserved.millicores() == 0 && &part != container.parts.data())) {
-      return part.owned;
-    }
-    const Node& node = nodes_[part.node.value];
-    return container.elastic() ? node.elastic_pool : node.pool;
-  }
-
-  [[nodiscard]] std::vector<std::uint32_t> cpus_of(const Container& container) const {
-    std::vector<std::uint32_t> cpus;
-    for (const Part& part : container.parts) {
-      for (const std::uint32_t core : cores_of(container, part)) {
-        const auto& threads = nodes_[part.node.value].cores[core].cpus;
-        cpus.insert(cpus.end(), threads.begin(), threads.end());
-      }
-    }
-    host_->make_real(cpus);
-    return cpus;
-  }
-
   // Launching. Starts wait for this, so that an exit and a start in one batch move no other task,
   // and so that tasks are told to leave a core before its new owner is started.
 
   void dispatch() {
-    std::erase_if(changed_, [](Node* node) {
-      node->changed = false;
-      const auto pools = std::pair(node->cores.shared(false), node->cores.shared(true));
-      const bool same = pools.first == node->pool && pools.second == node->elastic_pool;
-      std::tie(node->pool, node->elastic_pool) = pools;
-      return same;
-    });
-    for (const Node* node : changed_) repin(*node);
-    changed_.clear();
+    nodes_.move_pools([this](const Node& node) { repin(node); });
     for (launcher::Start& start : pending_) launch(std::move(start));
     pending_.clear();
+  }
+
+  [[nodiscard]] std::vector<std::uint32_t> cpus_of(const Container& container) const {
+    std::vector<std::uint32_t> cpus = nodes_.cpus_of(container);
+    host_->make_real(cpus);
+    return cpus;
   }
 
   void repin(const Node& node) {
@@ -319,15 +200,16 @@ class Nodes final : public NodeManagers, Launchers::Listener {
   void launch(launcher::Start start) {
     Container& container = containers_.at(start.container);
     start.grant = grant_of(container);
-    if (container.limit.memory_mb > 0 && host_->binds_memory()) {
-      for (const Part& part : container.parts) {
-        const auto& numa = nodes_[part.node.value].info.numa;
-        start.grant.numa.insert(start.grant.numa.end(), numa.begin(), numa.end());
-      }
+    const JobContext& context = launchers_.context_of(start.app);
+    if (context.smt && !container.shares()) start.threads = nodes_.cpus_of(container).size();
+    const bool by_default = context.memory_policy == MemoryPolicy::kDefault;
+    if (by_default ? container.limit.memory_mb > 0 && host_->binds_memory() : host_->real()) {
+      const MemoryPolicy policy = by_default ? MemoryPolicy::kBind : context.memory_policy;
+      start.grant.numa = memories_of(start.grant.bookings, policy, host_->nodes());
     }
     const Part& first = container.parts.front();
     const auto launcher =
-        launchers_.start(first.node, cores_of(container, first), std::move(start));
+        launchers_.start(first.node, nodes_.cores_of(container, first), std::move(start));
     if (launcher) {
       container.launcher = *launcher;
     } else {
@@ -355,14 +237,14 @@ class Nodes final : public NodeManagers, Launchers::Listener {
       launcher->unsettled.push_back(exits_);
       launcher->adopted.erase(container.alias);
     }
-    vacate(container);
+    nodes_.vacate(container);
     containers_.erase(id);
     tracker_.container_exited(id, std::move(exit));
   }
 
   void gone(Launcher& launcher, bool failed) override {
     std::vector<ContainerId> lost;
-    for (const Container* container : nodes_[launcher.node.value].containers) {
+    for (const Container* container : nodes_[launcher.node].containers) {
       if (container->launcher == &launcher) lost.push_back(container->id);
     }
     // A lost task is run again, which would never end if no launcher can work.
@@ -403,7 +285,7 @@ class Nodes final : public NodeManagers, Launchers::Listener {
       return from.unsettled.push_back(++exits_);
     }
     for (const Part& part : container->parts) {
-      report(nodes_[part.node.value], from.heard, /*lenience=*/{});
+      report(nodes_[part.node], from.heard, /*lenience=*/{});
     }
     end(container->id, std::move(exited.exit));
   }
@@ -419,7 +301,7 @@ class Nodes final : public NodeManagers, Launchers::Listener {
     const Duration lenience = host_->options().isolation.report_interval / 2;
     for (const launcher::TaskUsage& task : usage.tasks) {
       for (const Part& part : named_by(from, task.container)->parts) {
-        report(nodes_[part.node.value], from.heard, lenience);
+        report(nodes_[part.node], from.heard, lenience);
       }
     }
     if (level() != IsolationLevel::kCgroup) enforce_cap();
@@ -428,34 +310,10 @@ class Nodes final : public NodeManagers, Launchers::Listener {
   void report(Node& node, Instant time, Duration lenience) {
     const Duration interval = host_->options().isolation.report_interval;
     if (time - node.reported + lenience < interval || node.retry.armed()) return;
-    NodeUsage total;
-    std::vector<const Launcher*> counted;
-    for (const Container* container : node.containers) {
-      const Launcher* launcher = container->launcher;
-      // One that is being taken down may take for ever, over a process that cannot be killed.
-      if (launcher == nullptr || !launcher->link->serving()) continue;
-      if (time - launcher->heard > interval * kSilentIntervals) return;
-      if (launcher->node == node.info.id && std::ranges::count(counted, launcher) == 0) {
-        counted.push_back(launcher);
-        total.millicores += launcher->ended_millicores;
-      }
-      total.memory_bytes +=
-          portion(*container, node, Resource::kMemory, container->usage.memory_bytes);
-      total.millicores += portion(*container, node, Resource::kCores, container->usage.millicores);
-    }
+    const std::optional<NodeUsage> total = tenancy::usage_of(node, time, interval);
+    if (!total) return;
     node.reported = time;
-    tracker_.report(node.info.id, total);
-  }
-
-  // A spanning container's use is put down to its nodes as its grant is.
-  static std::int64_t portion(const Container& container, const Node& node, std::size_t kind,
-                              std::int64_t used) {
-    if (container.reserved[kind] == 0) kind = Resource::kCores;
-    if (container.reserved[kind] == 0) return used / std::ssize(container.parts);
-    const Part& part = *std::ranges::find(container.parts, node.info.id, &Part::node);
-    return static_cast<std::int64_t>(static_cast<double>(used) *
-                                     static_cast<double>(part.reserved[kind]) /
-                                     static_cast<double>(container.reserved[kind]));
+    tracker_.report(node.info.id, *total);
   }
 
   // What the kernel does at the cgroup level. Tasks with limits cannot pass the cap by themselves,
@@ -477,10 +335,8 @@ class Nodes final : public NodeManagers, Launchers::Listener {
 
   std::unique_ptr<Host> host_;
   ResourceTracker& tracker_;
-  std::deque<Node> nodes_;
-  std::size_t idle_cores_ = 0;
+  tenancy::Floor nodes_;
   std::unordered_map<ContainerId, Container> containers_;
-  std::vector<Node*> changed_;
   std::vector<launcher::Start> pending_;
   std::vector<std::pair<ContainerId, TaskExit>> failures_;
   Timer failure_timer_;

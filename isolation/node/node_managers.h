@@ -54,6 +54,8 @@ class NodeManagers {
   // Cores on which no task runs. Cheap.
   [[nodiscard]] virtual std::uint32_t idle_cores() const = 0;
 
+  // Refuses a job whose every task would fail, because its limits cannot be enforced here.
+  [[nodiscard]] virtual Status check_job(const JobContext& context) const = 0;
   // Before a job's first start. `streams` are for context.own_streams; `output_dir` is made when a
   // task first leaves output.
   virtual void add_job(AppId app, JobContext context, std::vector<Fd> streams,

@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
+
+#include "core/model/gpus.h"
+#include "isolation/topology/core_choice.h"
 
 namespace bobbin {
 namespace {
@@ -164,9 +168,62 @@ Result<std::vector<VirtualNode>> divide(const Topology& topology, const MachineS
   return nodes;
 }
 
+void list_memories(VirtualNode& node, const Topology& topology) {
+  for (const NumaNode& numa : topology.numa) {
+    if (numa.memory_bytes == 0 || std::ranges::count(node.info.numa, numa.id) == 0) continue;
+    node.memories.push_back(numa.id);
+    if (node.declared || std::ranges::count(node.cores, numa.id, &Core::numa) > 0) {
+      node.own_memories.push_back(numa.id);
+    }
+  }
+  if (node.own_memories.empty()) node.own_memories = node.memories;
+}
+
+// Among the nodes that are near it, or else among all, the one with the most cores for each GPU.
+VirtualNode& node_for(const Gpu& gpu, std::vector<VirtualNode>& nodes) {
+  return *std::ranges::min_element(nodes, {}, [&](const VirtualNode& node) {
+    const bool near = std::ranges::any_of(
+        node.cores, [&](const Core& core) { return std::ranges::count(gpu.numa, core.numa) > 0; });
+    const std::size_t has = node.info.gpus.size();
+    return std::tuple(has == kMaxGpusOfNode, !near,
+                      static_cast<double>(has) / static_cast<double>(node.cores.size()));
+  });
+}
+
+Status place_gpus(std::vector<VirtualNode>& nodes, const Topology& topology,
+                  const MachineSettings& settings) {
+  if (settings.gpus.size() > nodes.size() * kMaxGpusOfNode) {
+    return Error{fmt::format("there are {} GPUs, and a node can have only {}", settings.gpus.size(),
+                             kMaxGpusOfNode),
+                 "carve the machine into more nodes, or list fewer in gpus.ids"};
+  }
+  for (const Gpu& gpu : settings.gpus) {
+    if (settings.declared_gpus && !gpu.numa.empty() &&
+        std::ranges::count(topology.numa, gpu.numa.front(), &NumaNode::id) == 0 &&
+        topology.cores.size() >= topology.all_cores) {
+      return Error{fmt::format("gpus.numa in bobbin.toml names the NUMA node {}, which this "
+                               "machine lacks",
+                               gpu.numa.front()),
+                   "`nvidia-smi topo -m` and `lstopo` show where each GPU is"};
+    }
+    node_for(gpu, nodes).info.gpus.push_back(gpu);
+  }
+  for (std::size_t i = 0; i < settings.resources.size(); ++i) {
+    const std::size_t kind = Resource::kFirstNamed + i;
+    const std::string& name = settings.resources[i].name;
+    const bool sized = std::ranges::count(settings.sized_resources, name) > 0;
+    for (VirtualNode& node : nodes) {
+      if (name == kGpuName) node.info.capacity[kind] = std::ssize(node.info.gpus) * kMilli;
+      if (sized) node.info.sized_kinds |= 1U << kind;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
-Result<std::vector<VirtualNode>> carve(const Topology& topology, const MachineSettings& settings) {
+Result<std::vector<VirtualNode>> carve(const Topology& machine, const MachineSettings& settings) {
+  const Topology topology = BOBBIN_TRY(choose_cores(machine, settings));
   auto nodes = divide(topology, settings);
   if (settings.node_cores > 0 &&
       (settings.shares_cores || !nodes || !trim_cores(*nodes, settings.node_cores))) {
@@ -176,6 +233,9 @@ Result<std::vector<VirtualNode>> carve(const Topology& topology, const MachineSe
     for (VirtualNode& node : *nodes)
       node.info.capacity[Resource::kMemory] = settings.node_memory_mb;
   }
+  if (!nodes) return nodes;
+  for (VirtualNode& node : *nodes) list_memories(node, topology);
+  BOBBIN_TRY(place_gpus(*nodes, topology, settings));
   return nodes;
 }
 

@@ -1,66 +1,73 @@
 #include "isolation/topology/topology.h"
 
-#include <fmt/core.h>
-#include <hwloc.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <numeric>
+#include <string_view>
 
 #include "core/model/resource.h"
+#include "isolation/cgroup/files.h"
+#include "isolation/topology/hwloc_handle.h"
 
 namespace bobbin {
 namespace {
 
-using Hwloc = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)>;
+// Favoured cores and those under a stacked cache differ from their fellows by up to a tenth.
+constexpr double kSameSpeed = 0.88;
 
-// Plugins load GPU and XML libraries, and the x86 backend visits every CPU. Each costs more than
-// the rest of the server's start, and tells us nothing that we use.
-Result<Hwloc> lean_hwloc() {
-  const bool hidden = std::getenv("HWLOC_PLUGINS_PATH") == nullptr;
-  if (hidden) ::setenv("HWLOC_PLUGINS_PATH", "", 1);
-  hwloc_topology_t made = nullptr;
-  const int failed = hwloc_topology_init(&made);
-  if (hidden) ::unsetenv("HWLOC_PLUGINS_PATH");
-  if (failed != 0) return os_error("start hwloc");
-  hwloc_topology_set_components(made, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-  hwloc_topology_set_all_types_filter(made, HWLOC_TYPE_FILTER_KEEP_NONE);
-  for (const auto type :
-       {HWLOC_OBJ_PACKAGE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_CORE}) {
-    hwloc_topology_set_type_filter(made, type, HWLOC_TYPE_FILTER_KEEP_ALL);
+// What hwloc knows of a set of equal CPUs.
+struct CpuKind {
+  std::string_view type;
+  std::int64_t speed = 0;
+
+  CpuKind(const hwloc_info_s* infos, unsigned count) {
+    for (unsigned i = 0; i < count; ++i) {
+      const std::string_view name = infos[i].name;
+      if (name == "CoreType") type = infos[i].value;
+      if (name == "FrequencyMaxMHz" || (name == "LinuxCapacity" && speed == 0)) {
+        speed = leading_number(infos[i].value).value_or(0);
+      }
+    }
   }
-  // A NUMA node that matches no package or cache hangs from a group.
-  hwloc_topology_set_type_filter(made, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
-#if HWLOC_API_VERSION >= 0x00020800
-  hwloc_topology_set_flags(made, HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
-#endif
-  return Hwloc(made, hwloc_topology_destroy);
+
+  [[nodiscard]] bool as_good_as(const CpuKind& faster) const {
+    if (!type.empty() && !faster.type.empty()) return type == faster.type;
+    return speed > 0 &&
+           static_cast<double>(speed) >= kSameSpeed * static_cast<double>(faster.speed);
+  }
+};
+
+// Core::kind for each of hwloc's kinds, which it lists from the slowest. None if it cannot tell.
+std::vector<std::uint32_t> rank_kinds(hwloc_topology_t hwloc) {
+  std::vector<std::uint32_t> ranks(std::max(hwloc_cpukinds_get_nr(hwloc, 0), 0));
+  std::vector<CpuKind> fastest;  // of each rank
+  for (std::size_t index = ranks.size(); index-- > 0;) {
+    int efficiency = -1;
+    unsigned count = 0;
+    hwloc_info_s* infos = nullptr;
+    hwloc_cpukinds_get_info(hwloc, index, nullptr, &efficiency, &count, &infos, 0);
+    if (efficiency < 0) return {};
+    const CpuKind kind(infos, count);
+    if (fastest.empty() || !kind.as_good_as(fastest.back())) fastest.push_back(kind);
+    ranks[index] = fastest.size() - 1;
+  }
+  return ranks;
 }
 
-Status load(hwloc_topology_t hwloc, const std::string& description) {
-  if (description.empty()) {
-    return hwloc_topology_load(hwloc) == 0 ? Status() : os_error("read this machine's topology");
-  }
-  const bool file = ::access(description.c_str(), F_OK) == 0;
-  const auto describe = file ? hwloc_topology_set_xml : hwloc_topology_set_synthetic;
-  if (describe(hwloc, description.c_str()) == 0 && hwloc_topology_load(hwloc) == 0) return {};
-  if (file) {
-    return Error{fmt::format("the topology file {} cannot be read as hwloc XML", description),
-                 "write one with `lstopo machine.xml`"};
-  }
-  return Error{
-      fmt::format("the topology '{}' is neither a file nor an hwloc synthetic string", description),
-      "give an XML file from lstopo, or a string such as 'package:2 numa:1 core:8 pu:2'"};
+bool is_main_memory(hwloc_obj_t numa) {
+  return numa->subtype == nullptr || std::string_view(numa->subtype) == "DRAM";
 }
 
-std::vector<hwloc_obj_t> objects(hwloc_topology_t hwloc, hwloc_obj_type_t type) {
-  std::vector<hwloc_obj_t> found;
-  hwloc_obj_t object = nullptr;
-  while ((object = hwloc_get_next_obj_by_type(hwloc, type, object)) != nullptr)
-    found.push_back(object);
-  return found;
+// The NUMA node that a thread belongs to. Those with only memory hang higher up, or come later.
+std::uint32_t home_of(hwloc_obj_t thread) {
+  hwloc_obj_t above = thread;
+  while (above->memory_first_child == nullptr && above->parent != nullptr) above = above->parent;
+  hwloc_obj_t home = above->memory_first_child;
+  for (hwloc_obj_t numa = home; numa != nullptr; numa = numa->next_sibling) {
+    if (is_main_memory(numa)) return numa->os_index;
+  }
+  return home != nullptr ? home->os_index : 0;
 }
 
 Core locate(hwloc_topology_t hwloc, hwloc_obj_t thread) {
@@ -69,29 +76,46 @@ Core locate(hwloc_topology_t hwloc, hwloc_obj_t thread) {
     return found != nullptr ? found->logical_index : otherwise;
   };
   Core core{.package = above(HWLOC_OBJ_PACKAGE, 0)};
-  core.numa = std::max(hwloc_bitmap_first(thread->nodeset), 0);
+  core.numa = home_of(thread);
   core.l3 = above(HWLOC_OBJ_L3CACHE, core.package);
   core.l2 = above(HWLOC_OBJ_L2CACHE, core.package);
   return core;
 }
 
-std::vector<Core> read_cores(hwloc_topology_t hwloc, const Allowance* allowance) {
+// Offline CPUs are absent.
+std::vector<Core> read_cores(const Hwloc& hwloc) {
+  const std::vector<std::uint32_t> kinds = rank_kinds(hwloc.get());
   std::vector<Core> cores;
   hwloc_obj_t last = nullptr;
-  for (hwloc_obj_t thread : objects(hwloc, HWLOC_OBJ_PU)) {
-    if (allowance != nullptr && !std::ranges::binary_search(allowance->cpus, thread->os_index))
-      continue;
-    hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(hwloc, HWLOC_OBJ_CORE, thread);
-    if (core == nullptr || core != last) cores.push_back(locate(hwloc, thread));
+  for (hwloc_obj_t thread : objects_of(hwloc, HWLOC_OBJ_PU)) {
+    hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(hwloc.get(), HWLOC_OBJ_CORE, thread);
+    if (core == nullptr || core != last) {
+      cores.push_back(locate(hwloc.get(), thread));
+      const int kind = hwloc_cpukinds_get_by_cpuset(hwloc.get(), thread->cpuset, 0);
+      if (kind >= 0 && kind < std::ssize(kinds)) cores.back().kind = kinds[kind];
+    }
     cores.back().cpus.push_back(thread->os_index);
     last = core;
   }
-  if (allowance != nullptr) {
-    // Rounded down, so that busy tasks are not throttled.
-    const std::size_t quota = std::max<std::int64_t>(allowance->millicores / kMilli, 1);
-    cores.resize(std::min(cores.size(), quota));
-  }
+  std::vector<std::uint32_t> order(cores.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::uint32_t i) { return std::pair(~cores[i].kind, i); });
+  for (std::uint32_t place = 0; place < order.size(); ++place)
+    cores[order[place]].keep_order = place;
   return cores;
+}
+
+void confine(Topology& topology, const Allowance& allowance) {
+  std::vector<Core>& cores = topology.cores;
+  for (Core& core : cores) {
+    std::erase_if(core.cpus, [&](std::uint32_t cpu) {
+      return !std::ranges::binary_search(allowance.cpus, cpu);
+    });
+  }
+  std::erase_if(cores, [](const Core& core) { return core.cpus.empty(); });
+  // Rounded down, so that busy tasks are not throttled.
+  topology.quota = std::max<std::int64_t>(allowance.millicores / kMilli, 1);
+  cores.resize(std::min(cores.size(), topology.quota));
 }
 
 NumaNode read_numa(hwloc_obj_t object, const std::vector<Core>& cores) {
@@ -110,12 +134,14 @@ NumaNode read_numa(hwloc_obj_t object, const std::vector<Core>& cores) {
 }  // namespace
 
 Result<Topology> read_topology(const std::string& description, const Allowance& allowance) {
-  const Hwloc hwloc = BOBBIN_TRY(lean_hwloc());
-  BOBBIN_TRY(load(hwloc.get(), description));
+  const Hwloc hwloc = BOBBIN_TRY(load_hwloc(description, HwlocScope::kCores));
   Topology topology{.real = description.empty() && hwloc_topology_is_thissystem(hwloc.get()) != 0};
-  topology.cores = read_cores(hwloc.get(), topology.real ? &allowance : nullptr);
+  topology.cores = read_cores(hwloc);
+  topology.all_cores = topology.cores.size();
+  if (topology.real) confine(topology, allowance);
   if (topology.cores.empty()) return Error{"the topology has no CPU that the server may use"};
-  for (hwloc_obj_t object : objects(hwloc.get(), HWLOC_OBJ_NUMANODE)) {
+  for (hwloc_obj_t object : objects_of(hwloc, HWLOC_OBJ_NUMANODE)) {
+    if (object->subtype != nullptr && std::string_view(object->subtype) == "GPUMemory") continue;
     topology.numa.push_back(read_numa(object, topology.cores));
     topology.memory_bytes += topology.numa.back().memory_bytes;
   }

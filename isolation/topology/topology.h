@@ -1,4 +1,4 @@
-// The machine as a plain struct. Only topology.cc knows hwloc.
+// The machine as a plain struct. Nothing outside this folder knows hwloc.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,9 @@ struct Core {
   std::uint32_t numa = 0;
   std::uint32_t l3 = 0;
   std::uint32_t l2 = 0;
+  std::uint32_t kind = 0;  // 0 for the machine's fastest cores, 1 for the next, and so on
+  // Its place among all the machine's cores, allowed or not, as they are kept for the desktop.
+  std::uint32_t keep_order = 0;
 };
 
 struct NumaNode {
@@ -32,6 +35,8 @@ struct Topology {
   std::vector<NumaNode> numa;
   std::int64_t memory_bytes = 0;  // what the server may use of all that
   bool real = true;               // false if it was described and not discovered
+  std::size_t all_cores = 0;      // allowed or not
+  std::size_t quota = SIZE_MAX;   // how many CPUs the server may keep busy
 };
 
 // This machine within `allowance`; or, given an hwloc XML file or synthetic string, all of the

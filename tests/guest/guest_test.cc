@@ -1,75 +1,9 @@
 // Only a kernel can prove a limit. These boot an emulated NUMA machine with cgroup v2 controllers,
 // play a function of ./scenes there with the real programs, and judge what it saw.
-#include <gtest/gtest.h>
-
-#include <map>
-#include <nlohmann/json.hpp>
-
-#include "tests/support/built.h"
-#include "tests/support/process.h"
+#include "tests/guest/guest.h"
 
 namespace bobbin::testing {
 namespace {
-
-using nlohmann::json;
-
-const std::string kFolder = BOBBIN_GUEST_DIR;
-const std::string kBin = bin_dir();
-
-bool has(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
-}
-
-class Guest : public ::testing::Test {
- protected:
-  void SetUp() override {
-    for (const char* tool : {"qemu-system-x86_64", "busybox", "cpio", "xz", "apt-get"})
-      BOBBIN_REQUIRE_TOOL(tool);
-#ifndef __x86_64__
-    GTEST_SKIP() << "the guest runs the host's programs, and is an x86-64 machine";
-#endif
-  }
-
-  // The first boot of a machine also fetches a kernel and takes a snapshot.
-  static Ran boot(int nodes, const std::vector<std::string>& command) {
-    Command guest{{kFolder + "/run-in-guest", "--numa", std::to_string(nodes), "--timeout", "200"}};
-    for (const std::string& file : {kBin + "/bobbin", kBin + "/bobbind", kBin + "/bobbin-launcher",
-                                    kBin + "/bobbin-localizer", kBin + "/bobbin-standby",
-                                    kFolder + "/scenes", kFolder + "/lab"}) {
-      guest.arguments.insert(guest.arguments.end(), {"--copy", file});
-    }
-    guest.arguments.emplace_back("--");
-    guest.arguments.insert(guest.arguments.end(), command.begin(), command.end());
-    guest.timeout = std::chrono::seconds(290);
-    return run(guest);
-  }
-
-  void play(std::vector<std::string> scene, int nodes = 2, const char* script = "scenes") {
-    scene.insert(scene.begin(), script);
-    ran_ = boot(nodes, scene);
-    EXPECT_EQ(ran_.status, 0);
-    for (const std::string& line : lines(ran_.out)) {
-      seen_[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
-    }
-  }
-
-  void TearDown() override {
-    if (HasFailure()) std::cerr << ran_;
-  }
-
-  [[nodiscard]] const std::string& saw(const std::string& name) const { return seen_.at(name); }
-  [[nodiscard]] std::int64_t number(const std::string& name) const { return std::stoll(saw(name)); }
-  [[nodiscard]] json doctor() const { return json::parse(saw("doctor")); }
-
-  void expect_everything_put_back() const {
-    EXPECT_EQ(saw("leftovers"), "");
-    EXPECT_EQ(saw("after"), saw("before"));
-  }
-
- private:
-  Ran ran_;
-  std::map<std::string, std::string> seen_;
-};
 
 class GuestLimits : public Guest,
                     public ::testing::WithParamInterface<std::tuple<int, std::string>> {
@@ -223,6 +157,8 @@ class GuestLab : public Guest {
     EXPECT_EQ(saw("scratch"), "bob:700");
     EXPECT_EQ(saw("scratch_left"), "");
     EXPECT_EQ(saw("spared"), "kept");
+    EXPECT_EQ(saw("own_output"), "bob bob localhost slots=1");
+    expect_said("others_output", "/homes/ann/made/log: permission denied");
   }
 
   void expect_privacy() const {
@@ -302,6 +238,38 @@ TEST_F(Guest, a_full_log_disk_fails_the_tasks_that_write_and_no_others) {
   }
   EXPECT_EQ(number("quiet_status"), 0);
   EXPECT_EQ(saw("later"), "room");
+}
+
+TEST_F(Guest, a_task_is_held_to_its_rates_on_the_disk_of_a_partition) {
+  BOBBIN_REQUIRE_TOOL("/sbin/mke2fs");
+  play({"disks"}, 2, "hardware");
+  // 2M at 1M a second. No load on the host can make that take less.
+  EXPECT_GT(number("write_ms"), 1500);
+  EXPECT_GT(number("read_ms"), 1500);
+  EXPECT_EQ(saw("limit"), saw("disk") + " rbps=3145728 wbps=max riops=max wiops=max");
+  EXPECT_EQ(saw("later"), "");
+  EXPECT_TRUE(has(saw("in_memory"), "it is on tmpfs, not on a disk"));
+  EXPECT_TRUE(saw("tracked").starts_with("125 ") && has(saw("tracked"), "cannot be enforced"));
+}
+
+TEST_F(Guest, memory_follows_its_policy_and_a_warned_script_outlives_the_lack_of_it) {
+  play({"policies"}, 2, "hardware");
+  for (const std::string policy : {"bind", "prefer", "interleave"}) {
+    const std::string node = saw(policy).substr(4, 1);
+    std::string expected = "node" + node;
+    expected.append(" ").append(policy).append(":").append(node);
+    EXPECT_EQ(saw(policy), expected + " " + (policy == "bind" ? node : "0-1"));
+  }
+  EXPECT_EQ(saw("spread"), "interleave:0-1");
+  EXPECT_TRUE(has(saw("wrapper"), "out of memory"));
+  EXPECT_EQ(saw("code"), "137");
+}
+
+TEST_F(Guest, a_task_that_the_kernel_kills_under_auto_memory_runs_again_with_more) {
+  play({"learned_memory"});
+  EXPECT_EQ(number("status"), 0);
+  EXPECT_TRUE(has(saw("said"), "repeated with more"));
+  EXPECT_GE(number("kernel_kills"), 1);
 }
 
 TEST_F(Guest, the_tests_of_stopping_and_repinning_pass_at_the_cgroup_level) {

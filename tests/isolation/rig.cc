@@ -45,6 +45,8 @@ ContainerId Rig::start(const TaskSpec& task) {
   ContainerStart start{.container = {++started_},
                        .app = task.app,
                        .launch = {{{started_}, 1}, task.arguments, task.time_limit}};
+  start.launch.out_path = task.out_path;
+  start.launch.err_path = task.err_path;
   for (const std::uint32_t node : task.nodes) {
     start.parts.push_back({{node}, Resource::of(task.memory_mb, task.millicores)});
     start.limit.memory_mb += task.memory_mb;

@@ -23,6 +23,8 @@ struct TaskSpec {
   Duration time_limit{};
   std::vector<std::uint32_t> nodes{0};  // each gives the amounts above
   AppId app{1};
+  std::string out_path;
+  std::string err_path;
 };
 
 inline std::vector<std::string> sh(const std::string& script) { return {"sh", "-c", script}; }

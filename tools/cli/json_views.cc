@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/enum_name.h"
+#include "core/model/gpus.h"
 #include "tools/cli/sheet.h"
 #include "tools/cli/views.h"
 
@@ -25,7 +26,8 @@ Json cores(std::int64_t millicores) {
 Json amounts(const Resource& resource, std::span<const std::string> names = {}) {
   Json json{{"cores", cores(resource.millicores())}, {"memory_mb", resource.memory_mb()}};
   for (std::size_t i = 0; i < names.size(); ++i) {
-    json["resources"][names[i]] = resource[Resource::kFirstNamed + i];
+    const std::int64_t amount = resource[Resource::kFirstNamed + i];
+    json["resources"][names[i]] = names[i] == kGpuName ? cores(amount) : Json(amount);
   }
   return json;
 }
@@ -108,6 +110,10 @@ std::string nodes_json(std::span<const control::NodeStatus> nodes,
               {"rack", node.info.rack},  {"cpus", node.info.cpus},
               {"numa", node.info.numa}};
     json.update(amounts(node.info.capacity, names));
+    json["gpus"] = Json::array();
+    for (const Gpu& gpu : node.info.gpus) {
+      json["gpus"].push_back(Json{{"id", gpu.id}, {"model", text_or_null(gpu.model)}});
+    }
     json["tasks"] = node.containers;
     json["granted"] = amounts(node.granted, names);
     json["used"] = amounts(Resource::of(node.used.memory_bytes / kMegabyte, node.used.millicores));

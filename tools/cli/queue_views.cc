@@ -6,7 +6,9 @@
 #include <optional>
 
 #include "core/base/text.h"
+#include "core/model/gpus.h"
 #include "core/model/units.h"
+#include "tools/cli/size_text.h"
 #include "tools/cli/table.h"
 #include "tools/cli/views.h"
 
@@ -69,7 +71,9 @@ std::string limits_cell(const Queues& all, const QueueStatus& queue, std::size_t
   for (std::size_t i = 0; i < all.resource_names.size(); ++i) {
     const std::size_t kind = Resource::kFirstNamed + i;
     if (share.maximum[kind] >= all.labels[label].capacity[kind]) continue;
-    phrases.push_back(fmt::format("at most {} {}", share.maximum[kind], all.resource_names[i]));
+    const std::string& name = all.resource_names[i];
+    phrases.push_back(name == kGpuName ? "at most " + format_gpus(share.maximum[kind])
+                                       : fmt::format("at most {} {}", share.maximum[kind], name));
   }
   return joined(phrases);
 }
@@ -84,8 +88,7 @@ std::string heading(const Queues& all, std::size_t index) {
     subject += ", nodes without a label";
   }
   if (label.capacity == Resource{}) return subject + ": no nodes in service\n";
-  return fmt::format("{}: {} and {}\n", subject, format_cores(label.capacity.millicores()),
-                     memory_cell(label.capacity.memory_mb()));
+  return fmt::format("{}: {}\n", subject, size_text(label.capacity, all.resource_names));
 }
 
 std::string indented_name(std::string_view path) {

@@ -6,7 +6,9 @@
 
 #include "core/base/enum_name.h"
 #include "core/base/text.h"
+#include "core/model/gpus.h"
 #include "core/model/units.h"
+#include "tools/cli/size_text.h"
 #include "tools/cli/table.h"
 #include "tools/cli/views.h"
 
@@ -72,8 +74,14 @@ std::string note_on(const JobInfo& job) {
   return "waits: " + wait_text(job);
 }
 
+std::string named_cell(const NodeInfo& node, std::size_t kind, std::string_view name,
+                       std::int64_t amount) {
+  if (name == kGpuName) return cores_cell(amount);  // thousandths too
+  return (node.sized_kinds >> kind & 1U) != 0 ? memory_cell(amount) : std::to_string(amount);
+}
+
 std::vector<std::string> node_cells(const NodeStatus& node, std::string_view state,
-                                    std::size_t named) {
+                                    std::span<const std::string> names) {
   const Resource& capacity = node.info.capacity;
   const std::int64_t used_mb = (node.used.memory_bytes + kMegabyte - 1) / kMegabyte;
   std::vector<std::string> cells{
@@ -86,8 +94,11 @@ std::vector<std::string> node_cells(const NodeStatus& node, std::string_view sta
                   cores_cell(node.granted.millicores()), cores_cell(capacity.millicores())),
       fmt::format("{} / {} / {}", memory_cell(used_mb), memory_cell(node.granted.memory_mb()),
                   memory_cell(capacity.memory_mb()))};
-  for (std::size_t kind = Resource::kFirstNamed; kind < Resource::kFirstNamed + named; ++kind) {
-    cells.push_back(fmt::format("{} / {}", node.granted[kind], capacity[kind]));
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::size_t kind = Resource::kFirstNamed + i;
+    cells.push_back(fmt::format("{} / {}",
+                                named_cell(node.info, kind, names[i], node.granted[kind]),
+                                named_cell(node.info, kind, names[i], capacity[kind])));
   }
   return cells;
 }
@@ -107,9 +118,8 @@ std::string_view absence(const Checkup& checkup) {
 
 std::string machine_text(const control::ServerInfo& server) {
   std::string text =
-      fmt::format("{} and {} in {} node{}", format_cores(server.capacity.millicores()),
-                  memory_cell(server.capacity.memory_mb()), server.node_count,
-                  server.node_count == 1 ? "" : "s");
+      fmt::format("{} in {} node{}", size_text(server.capacity, server.resource_names),
+                  server.node_count, server.node_count == 1 ? "" : "s");
   if (!server.flags.carve.empty()) text += fmt::format(", carved by {}", server.flags.carve);
   if (!server.flags.topology.empty()) text += fmt::format(", from '{}'", server.flags.topology);
   return text;
@@ -202,23 +212,26 @@ std::string nodes_text(std::span<const NodeStatus> nodes, std::span<const std::s
                                      {"TASKS", kRight},
                                      {"CORES used/granted/all", kRight},
                                      {"MEMORY used/granted/all", kRight}};
-  for (const std::string& resource : names) columns.push_back({resource + " granted/all", kRight});
+  for (const std::string& resource : names) {
+    columns.push_back({(resource == kGpuName ? "GPUS" : resource) + " granted/all", kRight});
+  }
   const bool labelled =
       std::ranges::any_of(nodes, [](const NodeStatus& node) { return !node.label.empty(); });
   if (labelled) columns.push_back({"LABEL"});
   Table table(std::move(columns));
   NodeStatus total{.info = {.name = "total"}};
   for (const NodeStatus& node : nodes) {
-    std::vector<std::string> cells = node_cells(node, state_text(node), names.size());
+    std::vector<std::string> cells = node_cells(node, state_text(node), names);
     if (labelled) cells.push_back(node.label);
     table.add(std::move(cells));
     total.info.capacity += node.info.capacity;
+    total.info.sized_kinds = node.info.sized_kinds;
     total.granted += node.granted;
     total.used.memory_bytes += node.used.memory_bytes;
     total.used.millicores += node.used.millicores;
   }
   if (nodes.size() > 1) {
-    std::vector<std::string> cells = node_cells(total, "", names.size());
+    std::vector<std::string> cells = node_cells(total, "", names);
     cells[4].clear();  // no sum of tasks: one that spans nodes is on each of them
     if (labelled) cells.emplace_back();
     table.add(std::move(cells));

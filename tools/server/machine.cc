@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/affinity.h"
+#include "core/model/gpus.h"
 #include "tools/server/log.h"
 
 namespace bobbin {
@@ -13,6 +14,7 @@ Status Machine::start(const NodeManagers::Options& options, NodeLabels labels, E
   for (const NamedResource& named : options.machine.resources) {
     resource_names_.push_back(named.name);
   }
+  kill_grace_ = options.isolation.kill_grace;
   real_cpus_ = std::ssize(own_cpus());
   managers_ = BOBBIN_TRY(NodeManagers::create(options, loop, *this));
   return {};
@@ -43,7 +45,10 @@ void Machine::register_node(const NodeInfo& node) {
 }
 
 void Machine::announce(const NodeInfo& node) {
-  scheduler_.post(event::RegisterNode{node.id, node.rack, node.capacity, label_of(node.id)});
+  const auto gpu_kind =
+      static_cast<std::uint8_t>(kind_named(kGpuName, resource_names_).value_or(0));
+  scheduler_.post(
+      event::RegisterNode{node.id, node.rack, node.capacity, label_of(node.id), gpu_kind});
 }
 
 void Machine::set_drained(NodeId id, bool drained) {
@@ -105,12 +110,14 @@ Resource Machine::size_of_parts() const {
 }
 
 std::optional<ContainerId> Machine::adopt(const Survivor& task, AskId ask, const Demand& demand,
-                                          LabelId label) {
+                                          LabelId label, Duration time_left) {
   if (!managers_->can_adopt(task)) return std::nullopt;
   std::vector<engine::Part> parts;
   parts.reserve(task.parts.size());
-  for (const ContainerPart& part : task.parts) parts.push_back({part.node, part.reserved});
-  const auto container = scheduler_.recover(task.app, ask, demand, label, parts);
+  for (const ContainerPart& part : task.parts)
+    parts.push_back({part.node, part.reserved, part.gpus});
+  const auto container =
+      scheduler_.recover(task.app, ask, demand, label, parts, /*started=*/true, time_left);
   if (container) managers_->adopt(task, *container);
   return container;
 }

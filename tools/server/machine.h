@@ -27,6 +27,7 @@ class Machine final : private ResourceTracker {
   [[nodiscard]] const std::vector<std::string>& resource_names() const { return resource_names_; }
   [[nodiscard]] const std::vector<control::NodeStatus>& nodes() const { return nodes_; }
   [[nodiscard]] LabelId label_of(NodeId node) const { return labels_[node.value]; }
+  [[nodiscard]] Duration kill_grace() const { return kill_grace_; }
   // Whether the server and so many AMs could each poll on a core that no task wants.
   [[nodiscard]] bool has_cores_to_spin(std::size_t masters = 1) const;
 
@@ -45,11 +46,13 @@ class Machine final : private ResourceTracker {
   [[nodiscard]] std::uint64_t taken_exits() const;
   // Books an earlier server's task with the scheduler and its nodes: see Scheduler::recover.
   std::optional<ContainerId> adopt(const Survivor& task, AskId ask, const Demand& demand,
-                                   LabelId label);
+                                   LabelId label, Duration time_left = {});
 
   void on(const notice::NodeChanged& changed);
   void on(const notice::NodeSurveyed& surveyed);
-  void on(const notice::LaunchPart& part) { parts_.push_back({part.node, part.reserved}); }
+  void on(const notice::LaunchPart& part) {
+    parts_.push_back({part.node, part.reserved, part.gpus});
+  }
   // Starts `launch` on the parts that came before.
   void launch(const notice::LaunchContainer& order, Launch launch, std::string note);
   [[nodiscard]] Resource size_of_parts() const;
@@ -65,6 +68,7 @@ class Machine final : private ResourceTracker {
 
   Scheduler& scheduler_;
   Resource capacity_;
+  Duration kill_grace_{};
   std::vector<Resource> by_label_;
   NodeLabels labels_by_name_;
   std::set<NodeId> unannounced_;  // they work, but the scheduler has them as LOST
