@@ -27,14 +27,20 @@ OutputCopier::OutputCopier(std::string folder, Console& console)
       block_(kBlockBytes) {}
 
 Status OutputCopier::copy(const Printout& printout) {
+  if (printout.file) {
+    const Fd file = BOBBIN_TRY(open_file(*printout.file, O_RDONLY));
+    BOBBIN_TRY(copy_stream(printout, Stream::kOut, file, *printout.file));
+    return copy_stream(printout, Stream::kErr, file, *printout.file);
+  }
   if (printout.output.joined && !joined_) joined_ = BOBBIN_TRY(open_file(joined_path_, O_RDWR));
-  BOBBIN_TRY(copy_stream(printout, Stream::kOut));
-  BOBBIN_TRY(copy_stream(printout, Stream::kErr));
+  BOBBIN_TRY(copy_stream(printout, Stream::kOut, joined_, joined_path_));
+  BOBBIN_TRY(copy_stream(printout, Stream::kErr, joined_, joined_path_));
   if (printout.output.joined) release_joined(printout.output);
   return {};
 }
 
-Status OutputCopier::copy_stream(const Printout& printout, Stream stream) {
+Status OutputCopier::copy_stream(const Printout& printout, Stream stream, const Fd& joined,
+                                 const std::string& joined_path) {
   const Output& output = printout.output;
   const bool is_out = stream == Stream::kOut;
   std::uint64_t size = is_out ? output.out_bytes : output.err_bytes;
@@ -44,7 +50,7 @@ Status OutputCopier::copy_stream(const Printout& printout, Stream stream) {
   pending_stream_ = stream;
   if (output.joined) {
     const std::uint64_t offset = output.offset + (is_out ? 0 : output.out_bytes);
-    return copy_range(joined_.get(), joined_path_, offset, size, printout.tag);
+    return copy_range(joined.get(), joined_path, offset, size, printout.tag);
   }
   const std::string path = folder_ + "/" + output_file(printout.task, stream);
   const Fd file = BOBBIN_TRY(open_file(path, O_RDWR));

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct Printout {
   Output output;
   std::string tag;           // starts each line
   bool errors_only = false;  // its standard output is dropped
+  // If set, `output` is joined in this file, which is another's and is only read.
+  std::shared_ptr<const std::string> file;
 
   [[nodiscard]] std::uint64_t bytes() const { return output.out_bytes + output.err_bytes; }
 };
@@ -32,7 +35,8 @@ class OutputCopier {
   Status flush();
 
  private:
-  Status copy_stream(const Printout& printout, Stream stream);
+  Status copy_stream(const Printout& printout, Stream stream, const Fd& joined,
+                     const std::string& joined_path);
   Status copy_range(int file, const std::string& path, std::uint64_t offset, std::uint64_t size,
                     std::string_view tag);
   Status put(std::string_view bytes);

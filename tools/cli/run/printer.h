@@ -57,7 +57,7 @@ class Printer {
 
   std::string folder_;
   Console& console_;
-  std::map<TaskTry, Printout> kept_;
+  std::multimap<TaskTry, Printout> kept_;  // Slurm may requeue an element, which counts tries anew
   Amount added_;
   Fd news_;
   std::thread thread_;
