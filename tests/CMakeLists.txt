@@ -46,7 +46,7 @@ bobbin_test(core core_config)
 bobbin_test(scheduler scheduler_sim scheduler_store ZLIB::ZLIB)
 bobbin_test(isolation isolation_node)
 bobbin_test(am am_batch am_client)
-bobbin_test(tools tools_cli tools_server tools_sim)
+bobbin_test(tools tools_cli tools_server tools_sim tools_slurm)
 bobbin_test(yarn tools_yarn)
 bobbin_test(e2e am_client nlohmann_json::nlohmann_json)
 bobbin_test(guest nlohmann_json::nlohmann_json)
@@ -100,6 +100,36 @@ if(NOT BOBBIN_SANITIZE)
   framework_tests(full ${full})
 elseif(NOT BOBBIN_SANITIZE STREQUAL thread)
   framework_tests(frameworks suite-on-bobbin drop-in)
+endif()
+
+# Workflow engines, MPI and bobbin's Slurm commands; see neighbours/README.md.
+set(runner ${CMAKE_CURRENT_SOURCE_DIR}/neighbours/run.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${runner})
+function(neighbour_tests kind label)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env PYTHONDONTWRITEBYTECODE=1 ${runner} --list ${kind}
+    OUTPUT_VARIABLE names COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "\n" ";" names "${names}")
+  foreach(name ${names})
+    add_test(NAME Neighbours.${name} COMMAND ${runner} --bobbin $<TARGET_FILE:bobbin> ${name} ${ARGN})
+    set_tests_properties(Neighbours.${name} PROPERTIES
+      LABELS "${label}" SKIP_RETURN_CODE 77 TIMEOUT 1200)
+  endforeach()
+endfunction()
+
+if(NOT BOBBIN_SANITIZE STREQUAL thread)
+  neighbour_tests(usual neighbours)
+endif()
+if(NOT BOBBIN_SANITIZE)
+  neighbour_tests(full "neighbours;full" CONFIGURATIONS full)
+
+  set(cluster ${CMAKE_CURRENT_SOURCE_DIR}/cluster)
+  add_test(NAME Cluster.the_manuals_examples_hold
+    COMMAND ${cluster}/examples.py --bobbin $<TARGET_FILE:bobbin>)
+  add_test(NAME Cluster.real_slurm
+    COMMAND ${cluster}/run.py --bobbin $<TARGET_FILE:bobbin> CONFIGURATIONS full)
+  set_tests_properties(Cluster.the_manuals_examples_hold Cluster.real_slurm PROPERTIES
+    LABELS cluster SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(Cluster.real_slurm PROPERTIES PROCESSORS 2)
 endif()
 
 # See faults/README.md.

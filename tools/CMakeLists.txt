@@ -13,6 +13,9 @@ bobbin_program(bobbin cli/main.cc tools_cli)
 bobbin_program(bobbind server/main.cc tools_server tools_sim tools_yarn)
 bobbin_program(bobbin-standby standby/main.cc)
 add_dependencies(bobbind bobbin-standby)
+include(slurm/slurm.cmake)
+install(DIRECTORY snakemake DESTINATION ${CMAKE_INSTALL_DATADIR}/bobbin USE_SOURCE_PERMISSIONS
+  COMPONENT programs PATTERN __pycache__ EXCLUDE)
 
 if(BOBBIN_SANITIZE) # the sanitizers bring their own allocator, and need the shared libstdc++
   return()
@@ -32,6 +35,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     -fkeep-inline-functions -ffunction-sections -Wno-ignored-optimization-argument)
   target_link_options(static_fmt INTERFACE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
   target_link_libraries(bobbin PRIVATE static_fmt)
+  target_link_libraries(bobbin-slurm PRIVATE static_fmt)
   target_link_libraries(bobbin-launcher PRIVATE static_fmt)
   target_link_options(bobbin-standby PRIVATE -static-libstdc++ -static-libgcc)
 endif()

@@ -1,0 +1,57 @@
+#!/usr/bin/env python3
+"""Submits a job script of Snakemake's with its rule's threads and resources, and prints the id."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+MARK = "# properties = "
+
+
+def properties_of(script: Path) -> dict[str, Any]:
+    for line in script.read_text(errors="replace").split("\n"):
+        if line.startswith(MARK):
+            return dict(json.loads(line.removeprefix(MARK)))
+    raise ValueError("it has no line with the job's properties")
+
+
+def options_for(job: dict[str, Any]) -> list[str]:
+    # Snakemake writes <TBD> for one that it cannot work out yet.
+    given = {k: v for k, v in job.get("resources", {}).items() if v and v != "<TBD>"}
+    options = [f"--name={job.get('rule') or job.get('groupid') or 'snakemake'}"]
+    if memory := given.get("mem_mib") or given.get("mem_mb"):
+        options.append(f"--memory={memory}M")
+    if minutes := given.get("runtime"):
+        options.append(f"--time={minutes}m")
+    if gpus := given.get("gpu") or given.get("gpus") or given.get("nvidia_gpu"):
+        options.append(f"--gpus={gpus}")
+    if queue := given.get("bobbin_queue"):
+        options.append(f"--queue={queue}")
+    return options
+
+
+def submit(script: Path) -> int:
+    job = properties_of(script)
+
+    def with_cores(cores: object) -> subprocess.CompletedProcess[str]:
+        command = ["bobbin", "submit", "--literal", f"--cores={cores}", *options_for(job)]
+        return subprocess.run([*command, "--", script], stderr=subprocess.PIPE, text=True)
+
+    threads = max(job.get("threads", 1), 1)
+    done = with_cores(threads)
+    # A rule's threads are the most that it can use. Inside the job, Snakemake lowers them.
+    if done.returncode != 0 and threads > 1 and "core" in done.stderr:
+        done = with_cores("all")
+    sys.stderr.write(done.stderr)
+    return done.returncode
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("usage: bobbin_submit.py JOB-SCRIPT")
+    try:
+        sys.exit(submit(Path(sys.argv[1]).absolute()))
+    except (OSError, ValueError) as error:
+        sys.exit(f"cannot submit {sys.argv[1]} to bobbin: {error}")
