@@ -15,8 +15,6 @@
 namespace bobbin::am {
 namespace {
 
-// A round is lost only to a server that exits just then, so this many mean that none stays up.
-constexpr int kMaxRounds = 20;
 // A server greets between two events. It may first have to wait for its disk or finish starting.
 constexpr Duration kGreetingTimeout = std::chrono::seconds(30);
 constexpr int kExitTimeoutMs = 60'000;  // a stopping server gives its tasks their grace period
@@ -112,6 +110,15 @@ void show_warnings(const control::ServerInfo& server) {
 
 }  // namespace
 
+Result<control::Answer> Connection::answer_to(const control::Call& request, std::vector<Fd> fds) {
+  socket_.send(request, std::move(fds));
+  auto answer = BOBBIN_TRY(socket_.wait_receive<control::Answer>());
+  if (const auto* failure = std::get_if<control::Failure>(&answer)) {
+    return Error{failure->what, failure->remedy};
+  }
+  return answer;
+}
+
 Status wait_for_exit(pid_t server) {
   const Fd process(static_cast<int>(::syscall(SYS_pidfd_open, server, 0)));
   if (!process) return {};  // it is gone already
@@ -136,7 +143,7 @@ Result<Connection> Connection::open(const ConnectOptions& options) {
   // A job's id means another job to the caller's own server, so no command goes over to that.
   static std::atomic<bool> keeps_to_shared = false;
   bool started = false;
-  for (int round = 0; round < kMaxRounds; ++round) {
+  for (int round = 0; round < kMaxServers; ++round) {
     auto socket = connect_to_home(home.shared.empty() ? home.path() : home.shared);
     if (!socket && !home.shared.empty()) {
       if (socket.error().code != ENOENT) return socket.error();

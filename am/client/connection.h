@@ -1,6 +1,8 @@
 // A greeted connection to the right server, which is started if none runs.
 #pragma once
 
+#include <cerrno>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -22,6 +24,9 @@ struct ConnectOptions {
 
 class Connection {
  public:
+  // One is lost only if it exits just then, so this many in a row mean that none stays up.
+  static constexpr int kMaxServers = 20;
+
   static Result<Connection> open(const ConnectOptions& options = {});
   // Over a socket from the server that started this process.
   static Result<Connection> inherit(Fd socket);
@@ -35,13 +40,20 @@ class Connection {
   // Sends a call and waits for its answer. A Failure becomes the Error.
   template <class Expected>
   Result<Expected> call(const control::Call& request, std::vector<Fd> fds = {}) {
-    socket_.send(request, std::move(fds));
-    auto answer = BOBBIN_TRY(socket_.wait_receive<control::Answer>());
+    auto answer = BOBBIN_TRY(answer_to(request, std::move(fds)));
     if (auto* expected = std::get_if<Expected>(&answer)) return std::move(*expected);
-    if (auto* failure = std::get_if<control::Failure>(&answer)) {
-      return Error{failure->what, failure->remedy};
-    }
     return Error{"the server answered another question", "run 'bobbin stop' and try again"};
+  }
+
+  // Returns what `exchange(repeated)` does, which makes calls on this connection. If the server
+  // hangs up, this connects to the next and runs it again, so doing it twice must do no harm.
+  template <class Exchange>
+  std::invoke_result_t<Exchange&, bool> across_servers(Exchange exchange) {
+    for (int servers = 1;; ++servers) {
+      auto answer = exchange(servers > 1);
+      if (answer || answer.error().code != ECONNRESET || servers == kMaxServers) return answer;
+      *this = BOBBIN_TRY(open(options_));
+    }
   }
 
  private:
@@ -51,6 +63,9 @@ class Connection {
         server_(std::move(server)),
         confinement_(confinement),
         options_(std::move(options)) {}
+
+  // Not inline, since the code for every message takes seconds to compile.
+  Result<control::Answer> answer_to(const control::Call& request, std::vector<Fd> fds);
 
   MessageSocket socket_;
   control::ServerInfo server_;

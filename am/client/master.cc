@@ -13,19 +13,13 @@ namespace {
 // A wait for the channel alone begins with a nap, so a server's death may be noticed this late.
 constexpr std::chrono::milliseconds kNap{50};
 
-constexpr int kMaxServers = 10;
-
-bool hung_up(const Error& error) { return error.code == ECONNRESET; }
-
 // A server that stops after its greeting hangs up on a submission. Nothing of the job has run by
 // then, so it goes to the next server.
-Result<control::Accepted> submit(Connection& connection, const control::Submit& job,
-                                 const std::vector<Fd>& streams) {
-  for (int servers = 1;; ++servers) {
-    auto accepted = connection.call<control::Accepted>(job, BOBBIN_TRY(copy_streams(streams)));
-    if (accepted || !hung_up(accepted.error()) || servers == kMaxServers) return accepted;
-    connection = BOBBIN_TRY(Connection::open(connection.options()));
-  }
+Result<control::Accepted> present(Connection& connection, const control::Call& job,
+                                  const std::vector<Fd>& streams) {
+  return connection.across_servers([&](bool /*repeated*/) -> Result<control::Accepted> {
+    return connection.call<control::Accepted>(job, BOBBIN_TRY(copy_streams(streams)));
+  });
 }
 
 }  // namespace
@@ -73,7 +67,7 @@ Master::~Master() = default;
 
 Result<Master> Master::register_job(Connection connection, const control::Submit& job,
                                     const std::vector<Fd>& streams) {
-  auto accepted = BOBBIN_TRY(submit(connection, job, streams));
+  auto accepted = BOBBIN_TRY(present(connection, job, streams));
   Master master = BOBBIN_TRY(open_channel(connection, std::move(accepted)));
   master.state_->options = connection.options();
   master.state_->job = job;
@@ -92,16 +86,14 @@ Status Master::reconnect(std::vector<TaskTry> doubts) {
   const control::Attach job{id(), state_->job, std::move(doubts)};
   ConnectOptions options = state_->options;
   options.show_warnings = false;
-  for (int servers = 1;; ++servers) {
-    auto next = attach(BOBBIN_TRY(Connection::open(options)), job, state_->streams);
-    if (!next && hung_up(next.error()) && servers < kMaxServers) continue;
-    if (!next) return next.error();
-    next->state_->options = options;
-    next->state_->job = std::move(state_->job);
-    next->state_->streams = std::move(state_->streams);
-    state_ = std::move(next->state_);
-    return {};
-  }
+  Connection connection = BOBBIN_TRY(Connection::open(options));
+  auto accepted = BOBBIN_TRY(present(connection, job, state_->streams));
+  Master next = BOBBIN_TRY(open_channel(connection, std::move(accepted)));
+  next.state_->options = options;
+  next.state_->job = std::move(state_->job);
+  next.state_->streams = std::move(state_->streams);
+  state_ = std::move(next.state_);
+  return {};
 }
 
 Result<Master> Master::open_channel(Connection& connection, control::Accepted accepted) {
@@ -119,8 +111,12 @@ const std::string& Master::output_dir() const { return state_->accepted.output_d
 
 void Master::ask(AskId id, const Request& request, std::uint64_t count, std::int32_t priority,
                  Where where) {
-  const std::uint64_t granted = id.value < state_->granted.size() ? state_->granted[id.value] : 0;
-  send(Ask{id, request.size, request.elastic, priority, granted + count, std::move(where)});
+  ask(Ask{id, request.size, request.elastic, priority, count, std::move(where)});
+}
+
+void Master::ask(Ask wanted) {
+  if (wanted.id.value < state_->granted.size()) wanted.total += state_->granted[wanted.id.value];
+  send(std::move(wanted));
 }
 
 void Master::send(const ToServer& message) { state_->channel.send(message); }

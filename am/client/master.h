@@ -40,6 +40,8 @@ class Master {
   // ask's earlier count as in YARN.
   void ask(AskId id, const Request& request, std::uint64_t count, std::int32_t priority = 0,
            Where where = {});
+  // The same with all of an Ask's terms. Its `total` is taken as that count.
+  void ask(Ask wanted);
   // These are described with their messages in core/protocol/am.h.
   void enqueue(AskId ask, Launch launch) { send(Enqueue{ask, std::move(launch)}); }
   void start(ContainerId container, Launch launch) { send(Start{container, std::move(launch)}); }

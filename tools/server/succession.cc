@@ -8,6 +8,7 @@
 #include "am/client/start_server.h"
 #include "core/config/paths.h"
 #include "tools/cli/print.h"
+#include "tools/cli/yarn/throwaway.h"
 #include "tools/standby/terms.h"
 
 namespace bobbin {
@@ -48,10 +49,7 @@ Result<Succession> Succession::prepare(std::vector<std::string> arguments, const
 
 void Succession::become(std::vector<std::string> words) const {
   for (const int fd : bequeathed_) ::fcntl(fd, F_SETFD, 0);
-  std::vector<char*> argv(words.size() + 1);
-  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
-  ::execv(argv[0], argv.data());
-  cli::report_error(os_error("start", words[0]));
+  cli::report_error(cli::become(words));
 }
 
 Status Succession::leave_standby() const {

@@ -12,7 +12,6 @@ namespace bobbin::cli {
 class Desk {
  public:
   // Where no server runs and none has left a store, there is no job, and the code is ENOENT.
-  static constexpr int kMaxServers = 20;
   static am::ConnectOptions options() {
     return {.start_server = false, .outer = true, .wake_server = true};
   }
@@ -20,12 +19,8 @@ class Desk {
   // The call must do no harm if it is made twice.
   template <class Expected>
   Result<Expected> ask(const control::Call& call) {
-    for (int servers = 1;; ++servers) {
-      if (!connection_) connection_ = BOBBIN_TRY(am::Connection::open(options()));
-      auto answer = connection_->call<Expected>(call);
-      if (answer || answer.error().code != ECONNRESET || servers == kMaxServers) return answer;
-      connection_.reset();
-    }
+    if (!connection_) connection_ = BOBBIN_TRY(am::Connection::open(options()));
+    return connection_->across_servers([&](bool) { return connection_->call<Expected>(call); });
   }
   // The same, with an error that speaks of the job `id` if there is no server.
   template <class Expected>
