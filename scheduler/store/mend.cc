@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "scheduler/store/dependencies.h"
 
 namespace bobbin::store {
@@ -26,6 +28,19 @@ std::string say_jobs(const Ids& ids) {
   return fmt::format("job{} {}", ids.size() == 1 ? "" : "s", fmt::join(ranges, ", "));
 }
 
+// Garbage that begins in mid-record leaves one that decodes. Such a job counts as lost.
+Status drop_impossible_jobs(Database& database, std::set<std::int64_t>& heard_of) {
+  const Ids dropped = BOBBIN_TRY(database.list<std::int64_t>(
+      "DELETE FROM jobs WHERE (id > 0 AND kind BETWEEN 0 AND ? AND stage BETWEEN 0 AND ? "
+      "AND state BETWEEN 0 AND ?) IS NOT TRUE RETURNING id",
+      control::JobKind::kYarn, Stage::kEnded, JobState::kHeld));
+  heard_of.insert(dropped.begin(), dropped.end());
+  return database.script(R"(
+    DELETE FROM tally;
+    INSERT INTO tally SELECT count(*) FILTER(WHERE stage < 3), count(*) FILTER(WHERE stage = 3)
+      FROM jobs)");
+}
+
 // Each job that is only heard of gets a failed one in its place, so that its id is not used again
 // and whoever asks for it learns why. It is the server's own, since its owner is unknown.
 Result<Ids> replace_lost_jobs(Database& database, const Rescued& rescued) {
@@ -36,8 +51,10 @@ Result<Ids> replace_lost_jobs(Database& database, const Rescued& rescued) {
   if (const auto found = rescued.indexed.find("jobs"); found != rescued.indexed.end()) {
     heard_of.insert(found->second.begin(), found->second.end());
   }
+  BOBBIN_TRY(drop_impossible_jobs(database, heard_of));
   Ids lost;
   for (const std::int64_t id : heard_of) {
+    if (id <= 0) continue;
     const auto added = BOBBIN_TRY(database.find<std::int64_t>(
         "INSERT OR IGNORE INTO jobs(id, kind, user, name, queue, priority, lane, stage, state, "
         "diagnostic, submitted, ended) VALUES(?1, ?2, ?3, '(lost)', '', 0, '(lost)', ?4, ?5, "
@@ -88,6 +105,16 @@ Result<Ids> cancel_their_dependents(Database& database) {
   return Ids(cancelled.begin(), cancelled.end());
 }
 
+// One that has kept some of its parents may have lost others, and would start too early.
+Result<Ids> hold_blocked_jobs(Database& database, const Rescued& rescued) {
+  if (!rescued.harmed.contains("parents")) return Ids();
+  Ids held = BOBBIN_TRY(database.list<std::int64_t>(
+      "UPDATE jobs SET held = 1, diagnostic = 'it may have lost some of its dependencies when the "
+      "store was damaged' WHERE stage = 0 RETURNING id"));
+  std::ranges::sort(held);
+  return held;
+}
+
 std::string say_harm(const std::string& table) {
   if (table == "tries") return "Results of tasks may be lost, and such tasks may run again.";
   if (table == "successes") return "--resume may run tasks again that had succeeded.";
@@ -106,7 +133,9 @@ Result<std::string> mend(Database& database, const Rescued& rescued, bool log_ha
   const Ids lost = BOBBIN_TRY(replace_lost_jobs(database, rescued));
   BOBBIN_TRY(drop_partial_work(database, rescued));
   const Ids failed = BOBBIN_TRY(fail_jobs_without_work(database));
+  Ids held = BOBBIN_TRY(hold_blocked_jobs(database, rescued));
   const Ids cancelled = BOBBIN_TRY(cancel_their_dependents(database));
+  std::erase_if(held, [&](std::int64_t id) { return std::ranges::binary_search(cancelled, id); });
 
   std::vector<std::string> said;
   const auto say = [&](std::string_view what, const Ids& ids) {
@@ -115,9 +144,10 @@ Result<std::string> mend(Database& database, const Rescued& rescued, bool log_ha
   say("Lost, and now shown as failed", lost);
   say("Failed, for a lost command, items or dependencies", failed);
   say("Cancelled, for depending on those", cancelled);
+  say("Held, since some of their dependencies may be lost", held);
   std::set<std::string> harms;
   for (const std::string& table : rescued.harmed) {
-    // Lost jobs have been named, and the tally's triggers have counted the jobs anew.
+    // Lost jobs have been named, and the jobs have been counted anew.
     if (table != "jobs" && table != "tally") harms.insert(say_harm(table));
   }
   said.insert(said.end(), harms.begin(), harms.end());

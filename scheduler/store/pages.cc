@@ -104,6 +104,8 @@ std::string Pages::read(PageNumber number) const {
   return read_at(file_, (number == 0 ? count_ : number - 1) * page_size_, page_size_);
 }
 
+bool Pages::is_only_a_log() const { return size_of(file_) == 0 && !logged_.empty(); }
+
 std::uint64_t Pages::user_version() const {
   const std::string first = read(1);
   return first.starts_with(kMagic) ? number_at(first, 60, 4) : 0;

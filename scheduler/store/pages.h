@@ -26,6 +26,8 @@ class Pages {
   [[nodiscard]] std::size_t page_size() const { return page_size_; }
   // All zeros if there is no such page, or it cannot be read.
   [[nodiscard]] std::string read(PageNumber number) const;
+  // Whether only the log is left, which SQLite would delete without a word.
+  [[nodiscard]] bool is_only_a_log() const;
   // Zero if the header is lost.
   [[nodiscard]] std::uint64_t user_version() const;
 

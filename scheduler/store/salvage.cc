@@ -48,7 +48,7 @@ Result<std::string_view> inspect(const std::string& path) {
   if (!exists(path)) return std::string_view();
   const Pages pages = BOBBIN_TRY(Pages::open(path));
   if (pages.user_version() > kSchemaVersion) return std::string_view();
-  if (pages.log_has_hole()) return damage(path);
+  if (pages.log_has_hole() || pages.is_only_a_log()) return damage(path);
   const bool marked = is_marked(path);
   if (!marked && pages.count() * pages.page_size() > kAlwaysCheckedBytes) return std::string_view();
   std::vector<bool> free;

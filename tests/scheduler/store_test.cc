@@ -3,10 +3,12 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <random>
 #include <set>
 
 #include "core/base/fd.h"
 #include "scheduler/store/dependencies.h"
+#include "scheduler/store/mend.h"
 #include "scheduler/store/salvage.h"
 #include "scheduler/store/schema.h"
 #include "scheduler/store/tries.h"
@@ -185,6 +187,48 @@ TEST_F(Salvage, commits_beyond_a_hole_in_the_log_are_kept) {
     EXPECT_TRUE(get_work(database, {kJobs / 10}));
     EXPECT_TRUE(*read_file(path_ + ".damaged-1-wal") == zeroed(log, at));
   }
+}
+
+TEST_F(Salvage, a_log_whose_file_was_emptied_is_not_thrown_away) {
+  lay("");
+  dir_.write("store.db-wal", early_.second);
+  Database database = *open();
+  EXPECT_TRUE(get_work(database, {kJobs / 10}));
+  EXPECT_EQ(warnings_.size(), 1);
+}
+
+TEST_F(Salvage, garbage_or_a_lost_end_leaves_a_sound_store_of_possible_jobs) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 24; ++round) {
+    SCOPED_TRACE(round);
+    std::string damaged = whole_;
+    const std::size_t at = 2 * kPage + random() % (whole_.size() - 4 * kPage);
+    for (std::size_t i = at; i < at + kZeroed; ++i) damaged[i] = static_cast<char>(random());
+    if (round % 4 == 0) damaged.resize(at);
+    lay(damaged);
+    Result<Database> database = open();
+    ASSERT_TRUE(database) << database.error().text();
+    EXPECT_EQ(*database->find<std::string>("PRAGMA integrity_check"), "ok");
+    EXPECT_EQ(*database->find<int>("SELECT unended + ended FROM tally"),
+              *database->find<int>("SELECT count(*) FROM jobs WHERE id > 0 AND kind < 3"));
+    EXPECT_TRUE(take_ready(*database, {}));
+  }
+}
+
+TEST_F(Salvage, a_job_with_an_impossible_stage_is_lost_and_not_left_to_wait) {
+  ASSERT_TRUE(open()->script("UPDATE jobs SET stage = -77 WHERE id = 5"));
+  lay(zeroed(*read_file(path_), 0));
+  Database database = *open();
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("shown as failed: job 5. Cancelled")));
+  EXPECT_EQ(check_jobs(database), 2);
+}
+
+TEST_F(Salvage, a_job_that_may_have_lost_one_of_its_parents_is_held) {
+  Database database = *open();
+  EXPECT_THAT(*mend(database, {.harmed = {"parents"}}, false),
+              HasSubstr("dependencies may be lost: jobs 2, 4,"));
+  EXPECT_EQ(get_job(database, {2})->info.state, JobState::kHeld);
+  EXPECT_EQ(get_job(database, {1})->info.state, JobState::kWaiting);
 }
 
 TEST_F(Salvage, a_crash_or_free_pages_are_no_damage) {
