@@ -1,13 +1,16 @@
 // `bobbin yarn` and `bobbin serve --yarn` as a user runs them, with shell scripts for AMs.
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <sys/fsuid.h>
 
 #include <csignal>
 #include <filesystem>
 
+#include "scheduler/store/database.h"
 #include "tests/support/sandbox.h"
 #include "tests/yarn/http_client.h"
 #include "tools/yarn/rm/exclusions.h"
+#include "tools/yarn/rm/kinds.h"
 
 namespace bobbin::testing {
 namespace {
@@ -61,7 +64,7 @@ class YarnCommand : public EndToEnd {
   std::string rest(std::string_view method, const std::string& route,
                    const std::string& body = {}) {
     return yarn::HttpClient(loop_, web_)
-        .ask(method, "/ws/v1/cluster" + route, "Content-Type: application/json\r\n", body)
+        .ask(method, "/ws/v1/cluster" + route + query_, "Content-Type: application/json\r\n", body)
         .body;
   }
 
@@ -71,8 +74,8 @@ class YarnCommand : public EndToEnd {
     EXPECT_EQ(rest("POST", "/apps",
                    fmt::format(R"({{"application-id": "{}", "application-name": "a\u001b[2Jb", {}
                         "am-container-spec": {{"commands": {{"command": "{} 2><LOG_DIR>/stderr"}}}},
-                        "resource": {{"memory": 1024, "vCores": 1}}}})",
-                               id, more, path)),
+                        "resource": {{"memory": 1024, "vCores": 1{}}}}})",
+                               id, more, path, more_size_)),
               "");
     return id;
   }
@@ -107,6 +110,8 @@ class YarnCommand : public EndToEnd {
   EventLoop loop_;
   yarn::Address web_;
   std::string home_ = home();
+  std::string query_;      // of each request
+  std::string more_size_;  // of each AM
 };
 
 TEST_F(YarnCommand, passes_on_arguments_output_and_status_and_leaves_nothing) {
@@ -276,6 +281,110 @@ TEST_F(YarnCommand, under_the_share_policy_ams_leave_room_for_tasks) {
   EXPECT_EQ(server.wait().status, 0);
 }
 
+TEST_F(YarnCommand, one_users_waiting_ams_do_not_keep_anothers_back) {
+  Process server = serve({"--nodes", "1", "--node-memory", "4G"});
+  query_ = "?user.name=ann";
+  submit_sleeper();
+  submit_sleeper();
+  const std::string third = submit("exec sleep 300");
+  query_ = "?user.name=bob";
+  submit(fmt::format("echo $$ >>{}; exec sleep 300", work() / "pids"));
+  EXPECT_EQ(bobbin({"cancel", "1"}).status, 0);
+  EXPECT_TRUE(wait_until([&] { return pids().size() == 3; }));
+  EXPECT_THAT(bobbin({"why", "3"}).out, HasSubstr("more than half the memory"));
+  EXPECT_EQ(bobbin({"cancel", "2"}).status, 0);
+  EXPECT_TRUE(shows("/apps/" + third, "amContainerLogs"));
+  EXPECT_EQ(bobbin({"stop", "--force"}).status, 0);
+}
+
+TEST_F(YarnCommand, on_a_shared_server_an_id_is_only_for_the_user_who_got_it) {
+  if (::geteuid() != 0) GTEST_SKIP() << "only root can run a shared server";
+  std::filesystem::permissions(std::filesystem::path(home()).parent_path(),
+                               std::filesystem::perms::others_exec,
+                               std::filesystem::perm_options::add);
+  Process server = serve({"--shared", "--nodes", "1"});
+  const auto post = [&](uid_t user, const std::string& route, const std::string& body = {}) {
+    ::setfsuid(user);
+    yarn::HttpClient client(loop_, web_);
+    ::setfsuid(0);
+    return client.ask("POST", "/ws/v1/cluster" + route, "Content-Type: application/json\r\n", body)
+        .body;
+  };
+  constexpr uid_t kDaemon = 1;
+  constexpr uid_t kNobody = 65534;
+  const std::string id =
+      between(post(kNobody, "/apps/new-application"), R"("application-id":")", "\"");
+  const std::string body = R"({"unmanaged-AM": true, "application-id": ")" + id + "\"}";
+  EXPECT_THAT(post(kDaemon, "/apps", body), HasSubstr("did not give out the id " + id + " to"));
+  EXPECT_EQ(post(kNobody, "/apps", body), "");
+  EXPECT_THAT(rest("GET", "/apps/" + id), HasSubstr(R"("user":"nobody")"));
+  EXPECT_EQ(bobbin({"stop", "--force"}).status, 0);
+}
+
+TEST_F(YarnCommand, the_machines_gpus_are_counted_and_given_as_whole_devices) {
+  configure("[resources]\ngpu = 2\n");
+  Process server = serve({"--nodes", "1", "--node-memory", "8G"});
+  const std::string gpus = R"("name":"yarn.io/gpu","resourceType":"COUNTABLE","units":"","value":)";
+  EXPECT_THAT(rest("POST", "/apps/new-application"), HasSubstr(gpus + "2}"));
+  more_size_ = R"(, "resourceInformations": {"resourceInformation":
+                       {"name": "yarn.io/gpu", "value": 1}})";
+  for (const std::size_t count : {1, 2}) {
+    submit(fmt::format("echo $CUDA_VISIBLE_DEVICES >>{}; exec sleep 300", work() / "pids"));
+    ASSERT_TRUE(wait_until([&] { return pids().size() == count; }));
+    kill_server();
+    EXPECT_THAT(between(rest("GET", "/nodes"), "usedResource", "availableResource"),
+                HasSubstr(fmt::format("{}{}}}", gpus, count)));
+  }
+  EXPECT_THAT(pids(), ::testing::UnorderedElementsAre("0", "1"));
+  EXPECT_EQ(bobbin({"stop", "--force"}).status, 0);
+}
+
+TEST_F(YarnCommand, a_restart_into_a_broken_hadoop_file_is_refused) {
+  work().write("conf/yarn-site.xml", "<configuration/>");
+  Process server = serve({"--conf", "conf", "--nodes", "1", "--node-memory", "4G"});
+  const std::string id = submit_sleeper();
+  const pid_t before = cluster_pid();
+  work().write("conf/yarn-site.xml", "<configuration>");
+  EXPECT_THAT(bobbin({"admin", "restart"}).err, HasSubstr("yarn-site.xml"));
+  EXPECT_EQ(cluster_pid(), before);
+  work().write("conf/yarn-site.xml", "<configuration/>");
+  EXPECT_EQ(bobbin({"admin", "restart"}).status, 0);
+  EXPECT_NE(cluster_pid(), before);
+  EXPECT_THAT(rest("GET", "/apps/" + id), HasSubstr("_01_000001"));
+  EXPECT_EQ(bobbin({"stop", "--force"}).status, 0);
+}
+
+TEST_F(YarnCommand, history_has_the_priority_that_a_yarn_client_gave) {
+  Process server = serve({"--nodes", "1", "--node-memory", "4G"});
+  rest("PUT", "/apps/" + submit_sleeper() + "/priority", R"({"priority": 3})");
+  EXPECT_EQ(bobbin({"cancel", "1"}).status, 0);
+  EXPECT_THAT(bobbin({"status", "1", "--json"}).out, HasSubstr(R"("priority": 3)"));
+  EXPECT_EQ(bobbin({"stop"}).status, 0);
+}
+
+TEST_F(YarnCommand, an_application_that_a_damaged_store_has_lost_fails_alone) {
+  const Words options{"--nodes", "1", "--node-memory", "8G"};
+  const auto stop_and_harm = [&](Process server, const char* sql) {
+    EXPECT_EQ(bobbin({"stop", "--force"}).status, 0);
+    server.wait();
+    EXPECT_TRUE(store::Database::open(home() + "/store.db")->script(sql));
+  };
+  Process first = serve(options);
+  for (int i = 0; i < 3; ++i) submit_sleeper();
+  stop_and_harm(std::move(first),
+                "DELETE FROM yarn_applications WHERE id = 1; "
+                "UPDATE yarn_applications SET record = x'ff' WHERE id = 2");
+  Process second = serve(options);
+  for (const char* job : {"1", "2"}) {
+    EXPECT_THAT(bobbin({"wait", job}).err, HasSubstr("store was damaged"));
+  }
+  EXPECT_TRUE(wait_until([&] { return pids().size() == 4; }));
+  stop_and_harm(std::move(second), "DELETE FROM yarn_cluster");
+  Process third = serve(options);
+  EXPECT_THAT(bobbin({"wait", "3"}).err, HasSubstr("store was damaged"));
+  EXPECT_EQ(bobbin({"stop"}).status, 0);
+}
+
 TEST_F(YarnCommand, a_restart_forgets_exclusions_and_week_old_logs) {
   const Words options{"--nodes", "2", "--node-cores", "1",
                       "-Dyarn.resourcemanager.nodes.exclude-path=" + work() / "out"};
@@ -375,6 +484,22 @@ TEST_F(YarnCommand, a_mishap_needs_a_cluster) {
   EXPECT_THAT(bobbin({"admin", "kill-am"}).err, HasSubstr("no server is running"));
   ASSERT_EQ(bobbin({"nodes"}).status, 0);
   EXPECT_THAT(bobbin({"admin", "lose", "node0"}).err, HasSubstr("has no YARN cluster"));
+}
+
+TEST(Kinds, a_plain_yarn_gpu_hides_the_machines_only_if_there_is_any_of_it) {
+  hadoop::ResourceTypes types;
+  types.all.insert(types.all.end(), {{"yarn.io/gpu", ""}, {"gpu", ""}});
+  Resource capacity;
+  capacity[3] = 2500;
+  const yarn::Kinds found(types, capacity);
+  EXPECT_EQ(found.all().size(), 3);
+  EXPECT_EQ(found.find("yarn.io/gpu")->in(capacity), 2);
+  EXPECT_EQ(found.find("gpu")->take(1, ""), 1000);
+  EXPECT_EQ(found.find("gpu")->take(INT64_MAX / 2, ""), std::nullopt);
+  capacity[2] = 7;
+  const yarn::Kinds declared(types, capacity);
+  EXPECT_EQ(declared.find("yarn.io/gpu")->in(capacity), 7);
+  EXPECT_EQ(declared.find("gpu"), nullptr);
 }
 
 TEST(ExcludeFile, is_read_as_people_save_it) {

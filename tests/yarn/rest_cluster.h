@@ -17,7 +17,9 @@ class FakeCluster final : public Cluster {
           ++refreshes;
           for (const auto& then : std::exchange(waiting_, {})) then();
         }) {
-    kinds_.all.push_back({"yarn.io/gpu", ""});
+    hadoop::ResourceTypes types;
+    types.all.push_back({"yarn.io/gpu", ""});
+    kinds_ = Kinds(types);
     for (std::uint32_t id = 0; id < 2; ++id) {
       const std::string host = "127.0.1." + std::to_string(id + 1);
       NodeRecord& node = all_nodes.emplace_back();
@@ -41,7 +43,7 @@ class FakeCluster final : public Cluster {
   // A running application of ann's, whose AM has a container on the first node.
   ApplicationRecord& add(const std::string& title) {
     ApplicationRecord& app = apps.emplace_back();
-    app.submission = {.key = new_application(), .name = title};
+    app.submission = {.key = new_application("ann"), .name = title};
     app.user = "ann";
     app.queue = "root.a.x";
     app.state = PublicState::kRunning;
@@ -57,7 +59,7 @@ class FakeCluster final : public Cluster {
   [[nodiscard]] Millis started() const override { return kStarted; }
   [[nodiscard]] const std::string& own_user() const override { return user_; }
   [[nodiscard]] const std::string& root() const override { return root_; }
-  [[nodiscard]] const hadoop::ResourceTypes& types() const override { return kinds_; }
+  [[nodiscard]] const Kinds& types() const override { return kinds_; }
   [[nodiscard]] Resource smallest() const override { return Resource::of(128, 1000); }
   [[nodiscard]] Resource largest(const std::string&) const override {
     return Resource::of(4096, 4000);
@@ -87,7 +89,7 @@ class FakeCluster final : public Cluster {
   }
 
   void when_stored(std::function<void()> then) override { then(); }
-  ApplicationKey new_application() override { return {kStarted, {++last_}}; }
+  ApplicationKey new_application(const std::string&) override { return {kStarted, {++last_}}; }
   Status submit(const std::string& user, Submission submission) override {
     apps.push_back({.submission = std::move(submission), .user = user});
     return {};
@@ -125,7 +127,7 @@ class FakeCluster final : public Cluster {
 
   std::string root_;
   std::string user_ = "ann";
-  hadoop::ResourceTypes kinds_;
+  Kinds kinds_;
   std::uint64_t last_ = 0;
   std::vector<std::function<void()>> waiting_;
   Timer later_;

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "tests/yarn/http_client.h"
+#include "tools/yarn/net/rota.h"
 #include "tools/yarn/net/writable.h"
 #include "tools/yarn/proto/rpc.pb.h"
 #include "tools/yarn/rpc/conversation.h"
@@ -145,6 +146,32 @@ TEST_F(Rpc, calls_beyond_the_limit_wait_until_earlier_ones_are_answered) {
   EXPECT_EQ(pending.size(), Conversation::kMaxUnanswered);
   for (const Reply& reply : std::exchange(pending, {})) reply("done"s);
   run_until(loop, [&] { return pending.size() == 10; });
+}
+
+TEST_F(Rpc, in_turns_a_call_waits_for_one_of_a_flood_and_none_whose_caller_has_gone) {
+  Rota rota(loop);
+  service.take_turns(rota);
+  std::string flood = greeting("ann");
+  for (int i = 0; i < 100; ++i) flood += call("later");
+  auto first = hear(flood);
+  const auto second = hear(flood + call("echo"));
+  const auto other = hear(greeting("bob") + call("echo"));
+  run_until(loop, [&] { return !other->unsent().empty(); });
+  EXPECT_THAT(other->unsent(), HasSubstr("bob said <argument>"));
+  EXPECT_EQ(pending.size(), 1);
+  first.reset();
+  run_until(loop, [&] { return !second->unsent().empty(); });
+  EXPECT_EQ(pending.size(), 101);
+}
+
+TEST_F(Rpc, a_user_with_too_much_waiting_is_refused_alone) {
+  Rota rota(loop);
+  const Rota::Call half{Rota::kMaxWaitingBytes / 2, [] { return true; }, [] {}};
+  EXPECT_TRUE(rota.enter("ann", half));
+  EXPECT_FALSE(rota.enter("ann", half));
+  EXPECT_TRUE(rota.enter("bob", half));
+  loop.run_once();
+  EXPECT_TRUE(rota.enter("ann", half));
 }
 
 TEST_F(Rpc, a_truncated_or_oversized_frame_closes_only_its_own_connection) {

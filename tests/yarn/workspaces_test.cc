@@ -274,6 +274,18 @@ TEST_F(Workspace, an_aggregation_always_answers) {
   EXPECT_TRUE(aggregate(bundle()));
 }
 
+TEST_F(Workspace, a_successor_that_fails_to_start_spares_the_running_containers_files) {
+  spaces_.reset();
+  const std::array left{dir_.write("root/cache/1/whole/size", "1"), dir_.write("root/local/x", "")};
+  options_.epoch = 1;
+  restart();
+  restart();
+  for (const std::string& path : left) EXPECT_TRUE(exists(path)) << path;
+  spaces_->drop_inheritance();
+  spaces_.reset();
+  for (const std::string& path : left) EXPECT_FALSE(exists(path)) << path;
+}
+
 TEST_F(Workspace, a_new_server_clears_what_a_dead_one_left) {
   spaces_.reset();
   const std::array left{dir_.write("root/cache/1/whole/size", "1"), dir_.write("root/local/x", "")};

@@ -10,6 +10,7 @@
 #include "tools/yarn/door/client_files.h"
 #include "tools/yarn/door/defaults.h"
 #include "tools/yarn/door/mishaps.h"
+#include "tools/yarn/net/rota.h"
 #include "tools/yarn/rest/rest.h"
 #include "tools/yarn/rm/services.h"
 #include "tools/yarn/rpc/server.h"
@@ -57,7 +58,8 @@ Service answering_from_the_store(Service service, Cluster& cluster) {
 
 class YarnDoor final : public Door {
  public:
-  YarnDoor(const Premises& premises, Site site) : context_{premises, std::move(site)} {
+  YarnDoor(const Premises& premises, Site site)
+      : context_{.premises = premises, .site = std::move(site), .kinds = Kinds()} {
     const std::string& throwaway = premises.settings.yarn.throwaway;
     context_.root = throwaway.empty() ? premises.home + "/yarn" : throwaway;
     conf_ = context_.root + "/conf";
@@ -65,8 +67,7 @@ class YarnDoor final : public Door {
 
   Status open() {
     const Site& site = context_.site;
-    context_.sizes = BOBBIN_TRY(
-        site.sizes(context_.scheduler().rules(), context_.premises.settings.yarn.defaults));
+    BOBBIN_TRY(context_.take_sizes(site));
     BOBBIN_TRY(check_minimum());
     Ledger::Contents saved = BOBBIN_TRY(context_.ledger.read());
     assume_identity(saved);
@@ -83,6 +84,9 @@ class YarnDoor final : public Door {
     files.aggregated_logs =
         site.aggregated_logs.empty() ? context_.root + "/app-logs" : site.aggregated_logs;
     BOBBIN_TRY(open_nodes(site.aggregates_logs ? files.aggregated_logs : ""));
+    for (const auto& pages : pages_) {
+      if (context_.premises.settings.shared) pages->take_turns(rota_);
+    }
     BOBBIN_TRY(files.write(site, context_.root));
     context_.ledger.save(context_.identity);
     all_.recover(std::move(saved));
@@ -125,6 +129,12 @@ class YarnDoor final : public Door {
   }
 
   void moved(AppId id, std::int32_t priority) override { all_.get(id)->moved(priority); }
+
+  Status fill_in(Settings& settings) const override {
+    settings.yarn = context_.premises.settings.yarn;
+    settings.shared = context_.premises.settings.shared;
+    return apply_defaults(BOBBIN_TRY(Site::read(settings)), settings);
+  }
 
   [[nodiscard]] std::string node_name(const std::string& typed) const override {
     const std::optional<NodeId> node = context_.find_node(typed);
@@ -199,6 +209,7 @@ class YarnDoor final : public Door {
 
   Result<Address> listen(const Address& address, Service service) {
     service = answering_from_the_store(std::move(service), all_);
+    if (context_.premises.settings.shared) service.take_turns(rota_);
     ports_.push_back(BOBBIN_TRY(on_its_port(
         address, [&](const Address& at) { return RpcServer::open(loop(), at, service); })));
     return ports_.back()->address();
@@ -262,6 +273,7 @@ class YarnDoor final : public Door {
   bool takes_over_ = false;  // applications that have not ended
   Applications all_{context_};
   Exclusions exclusions_{all_};
+  Rota rota_{loop()};
   std::vector<std::unique_ptr<RpcServer>> ports_;
   std::vector<std::unique_ptr<HttpServer>> pages_;
 };

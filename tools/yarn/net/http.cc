@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "tools/yarn/net/http_parser.h"
 #include "tools/yarn/net/http_sender.h"
+#include "tools/yarn/net/rota.h"
 
 namespace bobbin::yarn {
 namespace {
@@ -222,6 +223,20 @@ Result<std::unique_ptr<HttpServer>> HttpServer::open(EventLoop& loop, const Addr
         self->take(std::move(accepted));
       }));
   return server;
+}
+
+void HttpServer::take_turns(Rota& rota) {
+  handler_ = [&rota, handle = std::make_shared<Handler>(std::move(handler_))](
+                 HttpRequest request, const HttpReply& reply) {
+    const std::string user = request.user;
+    const std::size_t bytes = request.target.size() + request.body.size();
+    const Status entered =
+        rota.enter(user, {bytes, [reply] { return reply.wanted(); },
+                          [handle, reply, request = std::move(request)]() mutable {
+                            (*handle)(std::move(request), reply);
+                          }});
+    if (!entered) reply.send(text_response(503, entered.error().text() + "\n"));
+  };
 }
 
 void HttpServer::take(Listener::Accepted accepted) {

@@ -12,6 +12,8 @@
 
 namespace bobbin::yarn {
 
+class Rota;
+
 // Beyond one of these, the request is answered with 431, 413 or 408 and its connection closed.
 struct HttpLimits {
   // A shuffle URL names each map that it wants, in about 40 bytes.
@@ -53,6 +55,8 @@ class HttpServer {
   ~HttpServer();
 
   [[nodiscard]] const Address& address() const { return listener_->address(); }
+  // From now on, each request waits for its user's turn.
+  void take_turns(Rota& rota);
 
  private:
   class Connection;

@@ -103,6 +103,7 @@ class DiskWorkspaces final : public Workspaces {
 
   ~DiskWorkspaces() override {
     janitor_.reset();
+    if (inherits_) return;
     remove_tree(options_.root + "/local");
     remove_tree(options_.root + "/cache");
   }
@@ -209,6 +210,7 @@ class DiskWorkspaces final : public Workspaces {
   }
 
   void drop_inheritance() override {
+    inherits_ = false;
     const std::string cache = options_.root + "/cache/";
     const auto entries = localizer::children(cache);
     if (!entries) return;
@@ -326,6 +328,7 @@ class DiskWorkspaces final : public Workspaces {
   }
 
   Options options_;
+  bool inherits_ = options_.epoch != 0;
   CacheIndex cache_;
   std::map<std::string, std::vector<Holding>> holdings_;  // by container
   std::unique_ptr<Janitor> janitor_;

@@ -79,7 +79,8 @@ class Workspaces {
   };
 
   static Result<std::unique_ptr<Workspaces>> create(Options options, EventLoop& loop);
-  // Finishes the aggregations that were begun, and removes all but the logs.
+  // Finishes the aggregations that were begun, and removes all but the logs. It removes
+  // nothing while containers of earlier servers may run, as they do when this one fails to start.
   virtual ~Workspaces() = default;
 
   // `extra` are further variables of the NodeManager's, such as an AM gets. Whatever it returns,

@@ -191,19 +191,20 @@ void read_launch(const Member& spec, Submission& submission) {
   }
 }
 
-Resource read_size(const Member& size, const hadoop::ResourceTypes& types) {
+Resource read_size(const Member& size, const Kinds& types) {
   Resource amounts;
   for (const Member& item : size["resourceInformations"].list("resourceInformation")) {
-    const auto kind = types.kind(item["name"].required().text());
-    if (!kind) {
+    const Kind* kind = types.find(item["name"].required().text());
+    if (kind == nullptr) {
       item["name"].fail("is not a resource of this cluster", "declare it in resource-types.xml");
-    } else if (*kind == Resource::kCores) {
-      amounts[*kind] = item["value"].number(0, INT32_MAX) * kMilli;
+    } else if (kind->index == Resource::kCores) {
+      amounts[kind->index] = item["value"].number(0, INT32_MAX) * kMilli;
     } else {
-      const auto amount = types.amount(
-          *kind, std::to_string(item["value"].number(0, INT64_MAX)) + item["units"].text());
+      const std::string unit = item["units"].text();
+      const auto amount =
+          kind->take(item["value"].number(0, INT64_MAX), unit.empty() ? kind->unit : unit);
       if (!amount) item["units"].fail("is not a unit, or makes the value too large");
-      amounts[*kind] = amount.value_or(0);
+      amounts[kind->index] = amount.value_or(0);
     }
   }
   if (size["memory"]) amounts[Resource::kMemory] = size["memory"].number(0, INT32_MAX);
@@ -215,7 +216,7 @@ std::optional<std::string> read_label(const Member& label) {
   return label ? std::optional(label.text()) : std::nullopt;
 }
 
-Submission submission_of(const Member& body, const hadoop::ResourceTypes& types) {
+Submission submission_of(const Member& body, const Kinds& types) {
   Submission submission;
   const auto key = ApplicationKey::parse(body["application-id"].text());
   if (!key) {
@@ -249,7 +250,7 @@ Submission submission_of(const Member& body, const hadoop::ResourceTypes& types)
 
 }  // namespace
 
-Result<Submission> read_submission(std::string_view body, const hadoop::ResourceTypes& types) {
+Result<Submission> read_submission(std::string_view body, const Kinds& types) {
   return read_body(body, [&](const Member& root) { return submission_of(root, types); });
 }
 

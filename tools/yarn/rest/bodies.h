@@ -3,7 +3,7 @@
 // member.
 #pragma once
 
-#include "scheduler/policy/hadoop/sizes.h"
+#include "tools/yarn/rm/kinds.h"
 #include "tools/yarn/rm/records.h"
 
 namespace bobbin::yarn::rest {
@@ -13,7 +13,7 @@ struct StateChange {
   std::string diagnostics;
 };
 
-Result<Submission> read_submission(std::string_view body, const hadoop::ResourceTypes& types);
+Result<Submission> read_submission(std::string_view body, const Kinds& types);
 Result<StateChange> read_state_change(std::string_view body);
 Result<std::string> read_queue(std::string_view body);
 Result<std::int32_t> read_priority(std::string_view body);

@@ -86,13 +86,14 @@ Result<std::string_view> choose(std::string_view what, std::string_view word,
                  fmt::format("use one of {}", fmt::join(choices, ", ")));
 }
 
-Object resource_json(const Resource& size, const hadoop::ResourceTypes& types) {
+Object resource_json(const Resource& size, const Kinds& types) {
   Array kinds;
-  for (std::size_t kind = 0; kind < types.size(); ++kind) {
-    kinds.emplace_back(Object{{"name", types.all[kind].name},
-                              {"resourceType", "COUNTABLE"},
-                              {"units", types.all[kind].unit},
-                              {"value", kind == Resource::kCores ? vcores(size) : size[kind]}});
+  for (const Kind& kind : types.all()) {
+    kinds.emplace_back(
+        Object{{"name", kind.name},
+               {"resourceType", "COUNTABLE"},
+               {"units", kind.unit},
+               {"value", kind.index == Resource::kCores ? vcores(size) : kind.in(size)}});
   }
   return {{"memory", size.memory_mb()},
           {"vCores", vcores(size)},

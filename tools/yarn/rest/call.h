@@ -43,7 +43,7 @@ inline std::int64_t vcores(const Resource& size) {
   return (size.millicores() + kMilli - 1) / kMilli;
 }
 // Hadoop's ResourceInfo.
-Object resource_json(const Resource& size, const hadoop::ResourceTypes& types);
+Object resource_json(const Resource& size, const Kinds& types);
 
 // The page of a container's logs.
 std::string logs_link(const NodeAddress& node, const ContainerKey& container,

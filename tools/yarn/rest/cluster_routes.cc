@@ -9,7 +9,7 @@
 namespace bobbin::yarn::rest {
 namespace {
 
-Object node_json(const NodeRecord& node, const hadoop::ResourceTypes& types) {
+Object node_json(const NodeRecord& node, const Kinds& types) {
   const control::NodeStatus& status = node.status;
   const Resource free = available(node);
   const Object utilization{
@@ -78,7 +78,7 @@ Answer get_metrics(const Call& call) {
     return std::ranges::count(nodes, state, [](const auto& node) { return node.status.state; });
   };
   const Totals totals(nodes);
-  const hadoop::ResourceTypes& types = call.cluster.types();
+  const Kinds& types = call.cluster.types();
   Object metrics = application_metrics(call.cluster);
   append(metrics, {{"availableMB", totals.free.memory_mb()},
                    {"allocatedMB", totals.granted.memory_mb()},

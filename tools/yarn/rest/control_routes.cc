@@ -19,7 +19,7 @@ std::string location(const Call& call, const ApplicationKey& key, std::string_vi
 Answer post_new_application(const Call& call) {
   Cluster& cluster = call.cluster;
   return json_response(
-      {{"application-id", cluster.new_application().text()},
+      {{"application-id", cluster.new_application(call.user).text()},
        {"maximum-resource-capability", resource_json(cluster.largest(), cluster.types())}});
 }
 

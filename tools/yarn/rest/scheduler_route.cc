@@ -13,8 +13,7 @@ double percent(double part, double whole) { return whole > 0 ? 100 * part / whol
 // Walks the queues once, as each comes before its children.
 class QueueWriter {
  public:
-  QueueWriter(const control::Queues& queues, const hadoop::ResourceTypes& types)
-      : queues_(queues), types_(types) {}
+  QueueWriter(const control::Queues& queues, const Kinds& types) : queues_(queues), types_(types) {}
 
   Object capacity_queue(const QueueStatus* parent) {
     const QueueStatus& queue = queues_.queues.at(next_++);
@@ -108,7 +107,7 @@ class QueueWriter {
   }
 
   const control::Queues& queues_;
-  const hadoop::ResourceTypes& types_;
+  const Kinds& types_;
   std::size_t next_ = 0;
 };
 

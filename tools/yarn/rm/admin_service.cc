@@ -11,8 +11,7 @@ Status reload(Applications& all) {
   Context& context = all.context();
   Site site = BOBBIN_TRY(Site::read(context.premises.settings));
   BOBBIN_TRY(context.premises.reload());
-  context.sizes =
-      BOBBIN_TRY(site.sizes(context.scheduler().rules(), context.premises.settings.yarn.defaults));
+  BOBBIN_TRY(context.take_sizes(site));
   context.site.groups = std::move(site.groups);
   all.users().forget_groups();
   return {};

@@ -101,6 +101,7 @@ Status Application::fail_attempt(const std::string& why) {
 void Application::moved(std::int32_t priority) {
   record_.queue = context_.scheduler().rules().queues()[context_.scheduler().queue_of(id())].path;
   record_.priority = priority;
+  context_.ledger.place(job());
   save();
 }
 

@@ -203,7 +203,9 @@ void Application::adopt_all(const std::map<ContainerKey, Tenure>& tenures, const
 bool Application::adopt(const ContainerKey& key, const Tenure& tenure, const Survivor* task) {
   const ContainerRecord& container = record_.containers.at(key);
   const AskId ask = is_master(key) ? kMasterAsk : AskId{};
-  const engine::Part room{container.node, task != nullptr ? task->size() : tenure.reserved};
+  // Which GPUs a container has is known only from its launch on.
+  const engine::Part room{container.node, task != nullptr ? task->size() : tenure.reserved,
+                          task != nullptr && !task->parts.empty() ? task->parts.front().gpus : 0};
   const Demand demand{container.size, room.reserved, tenure.limit};
   const LabelId label = context_.label_named(tenure.label);
   const std::optional<ContainerId> adopted =
@@ -249,7 +251,9 @@ void Application::resume_session() {
 }
 
 void Application::resync(std::int32_t response_id) {
-  if (response_id >= session_.last_word.response_id) session_.last_word = {};
+  if (session_.last_word.empty() || response_id < session_.last_word.response_id) return;
+  session_.last_word = {};
+  save();  // the AM will not show it again if this server dies before it has registered
 }
 
 // Unless the AM has shown that it had an earlier server's last reply, it is told those exits again,

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/base/text.h"
 #include "scheduler/policy/hadoop/values.h"
 #include "tools/server/admin.h"
@@ -46,6 +48,7 @@ bool Applications::hear(const Notice& notice) {
       const auto found = live_.find(what.app);
       if (found == live_.end()) return false;
       stirred_.insert(what.app);
+      review_held_ = review_held_ || std::is_same_v<N, notice::AppChanged>;
       found->second->on(what);
       return true;
     } else if constexpr (std::is_same_v<N, notice::StopContainer>) {
@@ -55,6 +58,7 @@ bool Applications::hear(const Notice& notice) {
         context_.runner->lose_node(what.node);
         for (const auto& [id, app] : live_) app->node_lost(what.node);
       }
+      review_held_ = true;
       if (what.state == NodeState::kRunning) context_.ousted.erase(what.node);
       for (const auto& [id, app] : live_) app->node_changed(what.node);
     }
@@ -65,7 +69,7 @@ bool Applications::hear(const Notice& notice) {
 
 void Applications::flush() {
   context_.runner->flush();
-  admit_held();
+  if (std::exchange(review_held_, false)) admit_held();
   for (const AppId id : std::exchange(stirred_, {})) get(id)->flush();
   for (auto waiter = waiters_.begin(); waiter != waiters_.end();) {
     const bool due = waiter->first();
@@ -119,7 +123,7 @@ Resource Applications::largest(const std::string& queue) const {
   for (const control::NodeStatus& node : context_.premises.machine.nodes()) {
     most = each_max(most, node.info.capacity);
   }
-  for (std::size_t kind = 0; kind < types().size(); ++kind) {
+  for (std::size_t kind = 0; kind < context_.sizes.types.size(); ++kind) {
     std::int64_t allowed = 0;
     for (Resource size; allowed < most[kind];) {
       size[kind] = most[kind] - (most[kind] - allowed) / 2;
@@ -133,11 +137,16 @@ Resource Applications::largest(const std::string& queue) const {
   return most;
 }
 
-ApplicationKey Applications::new_application() {
-  const AppId id = *promised_.insert(context_.premises.next_id()).first;
+std::set<AppId>& Applications::promised_to(const std::string& user) {
+  return promised_[context_.premises.settings.shared && user != own_user() ? user : ""];
+}
+
+ApplicationKey Applications::new_application(const std::string& user) {
+  std::set<AppId>& promised = promised_to(user);
+  const AppId id = *promised.insert(context_.premises.next_id()).first;
   context_.ledger.promise(id, true);
-  if (promised_.size() > kMaxPromised) {
-    context_.ledger.promise(promised_.extract(promised_.begin()).value(), false);
+  if (promised.size() > kMaxPromised) {
+    context_.ledger.promise(promised.extract(promised.begin()).value(), false);
   }
   return {started(), id};
 }
@@ -165,6 +174,7 @@ Application& Applications::add(ApplicationRecord record, const Standing& standin
   const AppId id = record.key().id;
   const auto concluded = [this, id] {
     if (live_.erase(id) > 0) concluded_.push_back(id);
+    review_held_ = true;
   };
   auto& app = all_[id] =
       std::make_unique<Application>(context_, std::move(record), standing, concluded);
@@ -175,7 +185,7 @@ Application& Applications::add(ApplicationRecord record, const Standing& standin
 
 // A new one.
 Application& Applications::enter(ApplicationRecord record, const Standing& standing) {
-  promised_.erase(record.key().id);
+  for (auto& [user, ids] : promised_) ids.erase(record.key().id);
   context_.ledger.promise(record.key().id, false);
   context_.ledger.add(record, standing);
   Application& app = add(std::move(record), standing);
@@ -184,7 +194,7 @@ Application& Applications::enter(ApplicationRecord record, const Standing& stand
 }
 
 void Applications::recover(Ledger::Contents contents) {
-  promised_ = std::move(contents.promised);
+  promised_[""] = std::move(contents.promised);
   Application::Remains remains;
   for (const Survivor& task : context_.premises.machine.managers().survivors().tasks) {
     const auto key = ContainerKey::parse(task.note);
@@ -192,15 +202,23 @@ void Applications::recover(Ledger::Contents contents) {
     const Survivor*& latest = remains[*key];
     if (latest == nullptr || latest->task.number < task.task.number) latest = &task;
   }
+  std::vector<Application*> waiting;
   for (auto& [id, saved] : contents.applications) {
     Application& app = add(std::move(saved.record), saved.standing);
     if (app.concluded()) continue;
     app.begin_epoch();
     if (app.record().attempts.empty() && !saved.standing.verdict) {
-      admit(app);
+      waiting.push_back(&app);
     } else {
       app.recover(applicant_of(app.record()), std::move(saved.tenures), remains);
     }
+  }
+  for (Application* app : waiting) admit(*app);  // now that the AMs that run are all counted
+  for (control::JobInfo& job : contents.lost) {
+    job.state = control::JobState::kFailed;
+    job.diagnostic = "its record was lost when the store was damaged; submit it again";
+    log_warning(fmt::format("job {} has failed: {}", job.id.value, job.diagnostic));
+    context_.premises.books.close(job);
   }
 }
 
@@ -216,8 +234,10 @@ Status Applications::submit(const std::string& user, Submission submission) {
     return Error{fmt::format("another user has taken the id {}", key.text()), "submit it again"};
   }
   if (context_.closing) return Error{"the cluster is stopping"};
-  if (key.cluster != started() || !promised_.contains(key.id)) {
-    return Error{fmt::format("this cluster did not give out the id {}", key.text()),
+  if (key.cluster != started() ||
+      !(promised_to(user).contains(key.id) || promised_[""].contains(key.id))) {
+    return Error{fmt::format("this cluster did not give out the id {}{}", key.text(),
+                             context_.premises.settings.shared ? " to " + printable(user) : ""),
                  "get one with getNewApplication"};
   }
   BOBBIN_TRY(check_user_name(user));
@@ -269,6 +289,7 @@ void Applications::admit(Application& app) {
   }
   app.hold("the AMs that run, or are ahead of it, would have more than half the memory");
   held_.push_back(app.id());
+  review_held_ = true;
 }
 
 void Applications::schedule(Application& app) {
@@ -289,12 +310,19 @@ bool Applications::has_room_for(const Demand& master) const {
                            context_.scheduler().cluster().total.memory_mb();
 }
 
+// The next is the oldest of the user whose AMs have least, or one user's hundred applications would
+// keep everybody else's first from the scheduler.
 void Applications::admit_held() {
-  for (; !held_.empty(); held_.pop_front()) {
-    const auto app = live_.find(held_.front());
-    if (app == live_.end()) continue;
-    if (!has_room_for(app->second->master())) return;
-    schedule(*app->second);
+  std::erase_if(held_, [this](AppId id) { return !live_.contains(id); });
+  while (!held_.empty()) {
+    std::map<std::string_view, std::int64_t> taken;
+    for (const auto& [id, app] : live_) taken[app->record().user] += app->master_memory_mb();
+    const auto next = std::ranges::min_element(
+        held_, {}, [&](AppId id) { return taken.at(live_.at(id)->record().user); });
+    Application& app = *live_.at(*next);
+    if (!has_room_for(app.master())) return;
+    held_.erase(next);
+    schedule(app);
   }
 }
 

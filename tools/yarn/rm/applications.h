@@ -10,7 +10,8 @@ namespace bobbin::yarn {
 
 class Applications final : public Cluster {
  public:
-  // Ids that have been given out and not yet used. Beyond it, the oldest lapses.
+  // Ids that have been given out and not yet used, for each user of a shared server. Beyond it,
+  // the oldest lapses.
   static constexpr std::size_t kMaxPromised = 100'000;
   // Hadoop's own limits on an application's tags.
   static constexpr std::size_t kMaxTags = 10;
@@ -40,7 +41,7 @@ class Applications final : public Cluster {
   [[nodiscard]] Millis started() const override { return context_.identity.started; }
   [[nodiscard]] const std::string& own_user() const override { return users_.own_name(); }
   [[nodiscard]] const std::string& root() const override { return context_.root; }
-  [[nodiscard]] const hadoop::ResourceTypes& types() const override { return context_.types(); }
+  [[nodiscard]] const Kinds& types() const override { return context_.types(); }
   [[nodiscard]] Resource smallest() const override;
   [[nodiscard]] Resource largest(const std::string& queue = {}) const override;
   [[nodiscard]] std::string tracking_url(const ApplicationKey& key) const override {
@@ -54,7 +55,7 @@ class Applications final : public Cluster {
   [[nodiscard]] bool may_view(const std::string& user, const ApplicationRecord& app) override {
     return users_.may(user, Users::Access::kView, app);
   }
-  ApplicationKey new_application() override;
+  ApplicationKey new_application(const std::string& user) override;
   Status submit(const std::string& user, Submission submission) override;
   void when_stored(std::function<void()> then) override {
     context_.ledger.after([then = std::move(then)](const Status&) { then(); });
@@ -68,6 +69,7 @@ class Applications final : public Cluster {
 
  private:
   Status complete(Submission& submission) const;
+  std::set<AppId>& promised_to(const std::string& user);
   Application& add(ApplicationRecord record, const Standing& standing);
   Application& enter(ApplicationRecord record, const Standing& standing);
   Applicant applicant_of(const ApplicationRecord& record);
@@ -79,10 +81,12 @@ class Applications final : public Cluster {
 
   Context& context_;
   Users users_;
-  std::set<AppId> promised_;
+  // By the only user who may use them. Anybody may use those of "".
+  std::map<std::string, std::set<AppId>> promised_;
   std::map<AppId, std::unique_ptr<Application>> all_;
   std::map<AppId, Application*> live_;
-  std::deque<AppId> held_;  // back from the scheduler
+  std::deque<AppId> held_;    // back from the scheduler
+  bool review_held_ = false;  // they, or the room for them, may have changed
   std::deque<AppId> concluded_;
   std::set<AppId> stirred_;
   std::list<std::pair<std::function<bool()>, std::function<void()>>> waiters_;

@@ -21,7 +21,7 @@ Result<T> wrapped(Result<T> result) {
 }
 
 Result<Submission> submission_of(const pb::ApplicationSubmissionContext& given,
-                                 const hadoop::ResourceTypes& types) {
+                                 const Kinds& types) {
   if (given.has_reservation_id()) {
     return fault(Fault::kFeatureNotEnabled, "bobbin does not support reservations");
   }
@@ -97,7 +97,7 @@ class Desk {
 
   Result<pb::GetNewApplicationResponse> take(const Nothing& /*request*/) {
     pb::GetNewApplicationResponse response;
-    put(*response.mutable_application_id(), all_.new_application());
+    put(*response.mutable_application_id(), all_.new_application(user_));
     put(*response.mutable_maximum_capability(), all_.largest(), all_.types());
     return response;
   }

@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "scheduler/policy/hadoop/sizes.h"
 #include "tools/yarn/net/fault.h"
+#include "tools/yarn/rm/kinds.h"
 #include "tools/yarn/rm/records.h"
 
 namespace bobbin::yarn {
@@ -18,7 +18,7 @@ class Cluster {
   [[nodiscard]] virtual Millis started() const = 0;  // the cluster's part of every id
   [[nodiscard]] virtual const std::string& own_user() const = 0;
   [[nodiscard]] virtual const std::string& root() const = 0;  // of its Workspaces
-  [[nodiscard]] virtual const hadoop::ResourceTypes& types() const = 0;
+  [[nodiscard]] virtual const Kinds& types() const = 0;
   // Of a container, in `queue` or anywhere.
   [[nodiscard]] virtual Resource smallest() const = 0;
   [[nodiscard]] virtual Resource largest(const std::string& queue = {}) const = 0;
@@ -34,7 +34,7 @@ class Cluster {
   [[nodiscard]] virtual Result<const ApplicationRecord*> find(const ApplicationKey& key) const = 0;
   [[nodiscard]] virtual bool may_view(const std::string& user, const ApplicationRecord& app) = 0;
 
-  virtual ApplicationKey new_application() = 0;
+  virtual ApplicationKey new_application(const std::string& user) = 0;
   // Submitting again does nothing. As in YARN, one that its queue rejects is FAILED and no Error.
   virtual Status submit(const std::string& user, Submission submission) = 0;
   // Calls `then` when a successor would know all that has been done, or the store has failed. No

@@ -8,6 +8,12 @@
 
 namespace bobbin::yarn {
 
+Status Context::take_sizes(const Site& from) {
+  sizes = BOBBIN_TRY(from.sizes(scheduler().rules(), premises.settings.yarn.defaults));
+  kinds = Kinds(sizes.types, premises.machine.capacity());
+  return {};
+}
+
 std::string Context::tracking_url(const ApplicationKey& key) const {
   return fmt::format("http://{}/proxy/{}/", web.text(), key.text());
 }

@@ -3,6 +3,7 @@
 
 #include "tools/server/door.h"
 #include "tools/yarn/nm/runner.h"
+#include "tools/yarn/rm/kinds.h"
 #include "tools/yarn/rm/ledger.h"
 #include "tools/yarn/rm/site.h"
 #include "tools/yarn/rm/tokens.h"
@@ -16,6 +17,7 @@ struct Context {
   Door::Premises premises;
   Site site;
   hadoop::Site sizes;  // and ACLs, as the scheduler has them
+  Kinds kinds;
   std::string root;
   Ledger ledger{premises.store};
   Identity identity;
@@ -29,7 +31,9 @@ struct Context {
   bool closing = false;
 
   [[nodiscard]] Scheduler& scheduler() const { return premises.scheduler; }
-  [[nodiscard]] const hadoop::ResourceTypes& types() const { return sizes.types; }
+  [[nodiscard]] const Kinds& types() const { return kinds; }
+  // From `from`, for the rules that are in force.
+  Status take_sizes(const Site& from);
   [[nodiscard]] std::string tracking_url(const ApplicationKey& key) const;
   // By a node's host, its host and port, or its name.
   [[nodiscard]] std::optional<NodeId> find_node(std::string_view name) const;

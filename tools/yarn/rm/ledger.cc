@@ -1,7 +1,5 @@
 #include "tools/yarn/rm/ledger.h"
 
-#include <fmt/core.h>
-
 #include "core/channel/stored.h"
 #include "scheduler/store/jobs.h"
 #include "scheduler/store/store.h"
@@ -67,38 +65,54 @@ struct Reader {
 Result<Ledger::Contents> Ledger::read() {
   Database& database = store_.before_start();
   Contents contents;
-  Reader reader;
   BOBBIN_TRY(database.each("SELECT identity FROM yarn_cluster", [&](Statement& row) {
-    contents.identity = reader.take<Identity>(row);
+    contents.identity = wire::decode_stored<Identity>(row.take<std::string>());
   }));
   BOBBIN_TRY(database.each("SELECT id FROM yarn_promises",
                            [&](Statement& row) { contents.promised.insert(row.take<AppId>()); }));
-  BOBBIN_TRY(database.each("SELECT id, record, submission, lists, standing FROM yarn_applications",
-                           [&](Statement& row) {
-                             SavedApplication& app = contents.applications[row.take<AppId>()];
-                             app.record = reader.take<ApplicationRecord>(row);
-                             app.record.submission = reader.take<Submission>(row);
-                             fill(app.record.submission, reader.take<Lists>(row));
-                             app.standing = reader.take<Standing>(row);
-                           }));
-  BOBBIN_TRY(database.each("SELECT record, tenure FROM yarn_containers", [&](Statement& row) {
+  std::set<AppId> unreadable;
+  BOBBIN_TRY(database.each(
+      "SELECT id, record, submission, lists, standing FROM yarn_applications", [&](Statement& row) {
+        Reader reader;
+        const auto id = row.take<AppId>();
+        SavedApplication& app = contents.applications[id];
+        app.record = reader.take<ApplicationRecord>(row);
+        app.record.submission = reader.take<Submission>(row);
+        fill(app.record.submission, reader.take<Lists>(row));
+        app.standing = reader.take<Standing>(row);
+        // Under another identity, no client could name it and its AM could not log in.
+        if (!reader.whole || !contents.identity ||
+            app.record.key() != ApplicationKey{contents.identity->started, id} ||
+            app.standing.nodes.size() != app.standing.job_tokens.size()) {
+          unreadable.insert(id);
+        }
+      }));
+  BOBBIN_TRY(database.each("SELECT job, record, tenure FROM yarn_containers", [&](Statement& row) {
+    const auto app = contents.applications.find(row.take<AppId>());
+    if (app == contents.applications.end()) return;
+    Reader reader;
     auto container = reader.take<ContainerRecord>(row);
     const ContainerKey key = container.key;
-    const auto app = contents.applications.find(key.attempt.application.id);
-    if (app == contents.applications.end()) return;
     if (!container.ended()) app->second.tenures[key] = reader.take<Tenure>(row);
     app->second.record.containers[key] = std::move(container);
+    if (!reader.whole) unreadable.insert(app->first);
   }));
+  for (const AppId id : unreadable) {
+    contents.applications.erase(id);
+    forget(id);
+  }
   for (auto& [id, app] : contents.applications) {
     if (app.standing.verdict || !BOBBIN_TRY(has_ended(database, id))) continue;
     app.standing.verdict = PublicState::kKilled;
     app.record.diagnostics =
-        "Application was killed: its job was cancelled while YARN was not served";
+        "Application was killed: its job was cancelled, or lost with a damaged store, while YARN "
+        "was not served";
   }
-  if (reader.whole) return contents;
-  return Error{
-      fmt::format("{} has YARN applications that this bobbin cannot read", database.path()),
-      "use the version that wrote it, or set BOBBIN_HOME to another folder"};
+  for (store::StoredJob& job : BOBBIN_TRY(store::select_jobs(
+           database, "stage = 2 AND kind = ?", static_cast<int>(control::JobKind::kYarn)))) {
+    if (!contents.applications.contains(job.info.id)) contents.lost.push_back(std::move(job.info));
+  }
+  return contents;
 }
 
 // At once if it can be, since no two servers may name folders by the same epoch.
@@ -140,6 +154,12 @@ void Ledger::save(const ContainerRecord& container, const Tenure& tenure) {
     return database.run("REPLACE INTO yarn_containers VALUES(?, ?, ?, ?, ?)",
                         key.attempt.application.id, key.attempt.number, key.number, Blob{bytes},
                         Blob{state});
+  });
+}
+
+void Ledger::place(const control::JobInfo& job) {
+  write([row = store::StoredJob{job}](Database& database) {
+    return store::set_place(database, row);
   });
 }
 

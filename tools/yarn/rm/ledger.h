@@ -73,12 +73,14 @@ class Ledger {
     std::optional<Identity> identity;
     std::set<AppId> promised;
     std::map<AppId, SavedApplication> applications;
+    // Jobs that have not ended, whose applications cannot be read.
+    std::vector<control::JobInfo> lost;
   };
   using Then = std::function<void(const Status&)>;
 
   explicit Ledger(store::Store& store) : store_(store) {}
 
-  // These two are only for a server that is starting.
+  // These two are only for a server that is starting. What cannot be read is forgotten.
   Result<Contents> read();
   void save(const Identity& identity);
 
@@ -87,6 +89,8 @@ class Ledger {
   void add(const ApplicationRecord& record, const Standing& standing);
   void save(const ApplicationRecord& record, const Standing& standing);
   void save(const ContainerRecord& container, const Tenure& tenure = {});
+  // Its queue and priority, for its history.
+  void place(const control::JobInfo& job);
   void forget(const ContainerKey& container);
   void forget(AppId id);
 

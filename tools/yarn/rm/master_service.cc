@@ -205,7 +205,7 @@ class Master {
   }
 
   pb::AllocateResponse response_with(const News& news) {
-    const hadoop::ResourceTypes& types = all_.types();
+    const Kinds& types = all_.types();
     pb::AllocateResponse response;
     response.set_response_id(app_.dialogue().response_id);
     response.mutable_application_priority()->set_priority(app_.record().priority);

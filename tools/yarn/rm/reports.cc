@@ -12,25 +12,24 @@ constexpr Millis kSecond = 1000;
 
 void put_usage(pb::ApplicationResourceUsageReport& to, const ApplicationRecord& app,
                const Context& context) {
-  const hadoop::ResourceTypes& types = context.types();
+  const Kinds& types = context.types();
   to.set_num_used_containers(static_cast<std::int32_t>(app.live_containers));
   put(*to.mutable_used_resources(), app.used, types);
   put(*to.mutable_reserved_resources(), Resource(), types);
   put(*to.mutable_needed_resources(), app.used, types);  // in YARN, used and reserved
-  Resource seconds = app.resource_seconds();
-  seconds[Resource::kCores] /= kMilli;
+  const Resource seconds = app.resource_seconds();
   to.set_memory_seconds(seconds.memory_mb());
-  to.set_vcore_seconds(seconds[Resource::kCores]);
-  for (std::size_t kind = 0; kind < types.size(); ++kind) {
+  to.set_vcore_seconds(seconds.millicores() / kMilli);
+  for (const Kind& kind : types.all()) {
     pb::StringLongMap& entry = *to.add_application_resource_usage_map();
-    entry.set_key(types.all[kind].name);
-    entry.set_value(seconds[kind]);
+    entry.set_key(kind.name);
+    entry.set_value(kind.in(seconds));
   }
   to.set_cluster_usage_percentage(
       static_cast<float>(100 * dominant_share(app.used, context.scheduler().cluster().total)));
 }
 
-void hide_usage(pb::ApplicationResourceUsageReport& to, const hadoop::ResourceTypes& types) {
+void hide_usage(pb::ApplicationResourceUsageReport& to, const Kinds& types) {
   to.set_num_used_containers(-1);
   to.set_num_reserved_containers(-1);
   for (pb::Resource* amount : {to.mutable_used_resources(), to.mutable_reserved_resources(),

@@ -40,8 +40,7 @@ Token Tokens::for_node(const AttemptKey& attempt, const Address& node,
 }
 
 Token Tokens::for_container(const ContainerRecord& container, const Address& node,
-                            const std::string& user, Millis expires,
-                            const hadoop::ResourceTypes& types) const {
+                            const std::string& user, Millis expires, const Kinds& types) const {
   pb::ContainerTokenIdentifier id;
   put(*id.mutable_container_id(), container.key);
   id.set_nm_host_addr(node.text());

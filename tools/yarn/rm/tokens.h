@@ -2,8 +2,8 @@
 // only the key is stored.
 #pragma once
 
-#include "scheduler/policy/hadoop/sizes.h"
 #include "tools/yarn/nm/credentials.h"
+#include "tools/yarn/rm/kinds.h"
 #include "tools/yarn/rm/records.h"
 
 namespace bobbin::yarn {
@@ -23,7 +23,7 @@ class Tokens {
                                const std::string& user) const;
   [[nodiscard]] Token for_container(const ContainerRecord& container, const Address& node,
                                     const std::string& user, Millis expires,
-                                    const hadoop::ResourceTypes& types) const;
+                                    const Kinds& types) const;
 
   [[nodiscard]] std::string password(std::string_view kind, std::string_view identifier) const;
 

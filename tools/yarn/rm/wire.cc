@@ -4,7 +4,6 @@
 
 #include <csignal>
 
-#include "scheduler/policy/hadoop/values.h"
 #include "tools/yarn/net/fault.h"
 
 namespace bobbin::yarn {
@@ -50,25 +49,23 @@ ContainerKey key_of(const pb::ContainerId& id) {
   return {key_of(id.app_attempt_id()), static_cast<std::uint64_t>(id.id())};
 }
 
-Result<Resource> size_of(const pb::Resource& size, const hadoop::ResourceTypes& types) {
+Result<Resource> size_of(const pb::Resource& size, const Kinds& types) {
   Resource amounts = Resource::of(size.memory(), size.virtual_cores() * kMilli);
   for (const pb::ResourceInformation& named : size.resource_value_map()) {
-    const auto kind = types.kind(named.key());
-    if (named.value() == 0 || (kind && *kind < Resource::kFirstNamed)) continue;
-    if (!kind) {
+    const Kind* kind = types.find(named.key());
+    if (named.value() == 0 || (kind != nullptr && kind->index < Resource::kFirstNamed)) continue;
+    if (kind == nullptr) {
       return fault(Fault::kInvalidResourceRequest,
                    fmt::format("this cluster has no resource named {}", named.key()),
                    "declare it under [resources] in bobbin.toml");
     }
-    const std::string& unit = types.all[*kind].unit;
-    const auto amount =
-        hadoop::convert_units(named.value(), named.has_units() ? named.units() : unit, unit);
+    const auto amount = kind->take(named.value(), named.has_units() ? named.units() : kind->unit);
     if (!amount) {
       return fault(
           Fault::kInvalidResourceRequest,
           fmt::format("{}{} is no amount of {}", named.value(), named.units(), named.key()));
     }
-    amounts[*kind] = *amount;
+    amounts[kind->index] = *amount;
   }
   return amounts;
 }
@@ -129,21 +126,21 @@ void put(pb::Token& to, const Token& token) {
   to.set_service(token.service);
 }
 
-void put(pb::Resource& to, const Resource& size, const hadoop::ResourceTypes& types) {
+void put(pb::Resource& to, const Resource& size, const Kinds& types) {
   to.set_memory(size.memory_mb());
   to.set_virtual_cores(
       static_cast<std::int32_t>(std::min<std::int64_t>(size.millicores() / kMilli, INT32_MAX)));
-  for (std::size_t kind = Resource::kFirstNamed; kind < types.size(); ++kind) {
+  for (const Kind& kind : types.all()) {
+    if (kind.index < Resource::kFirstNamed) continue;
     pb::ResourceInformation& named = *to.add_resource_value_map();
-    named.set_key(types.all[kind].name);
-    named.set_value(size[kind]);
-    named.set_units(types.all[kind].unit);
+    named.set_key(kind.name);
+    named.set_value(kind.in(size));
+    named.set_units(kind.unit);
     named.set_type(pb::COUNTABLE);
   }
 }
 
-void put(pb::ContainerStatus& to, const ContainerRecord& container,
-         const hadoop::ResourceTypes& types) {
+void put(pb::ContainerStatus& to, const ContainerRecord& container, const Kinds& types) {
   put(*to.mutable_container_id(), container.key);
   to.set_state(container.ended() ? pb::C_COMPLETE : pb::C_RUNNING);
   to.set_diagnostics(container.diagnostics);
@@ -151,7 +148,7 @@ void put(pb::ContainerStatus& to, const ContainerRecord& container,
   put(*to.mutable_capability(), container.size, types);
 }
 
-void put(pb::NodeReport& to, const NodeRecord& node, const hadoop::ResourceTypes& types) {
+void put(pb::NodeReport& to, const NodeRecord& node, const Kinds& types) {
   const control::NodeStatus& status = node.status;
   put(*to.mutable_node_id(), node.address.rpc);
   to.set_http_address(node.address.http.text());
@@ -168,9 +165,8 @@ void put(pb::NodeReport& to, const NodeRecord& node, const hadoop::ResourceTypes
   use.set_cpu(static_cast<float>(status.used.millicores) / kMilli);
 }
 
-void put(google::protobuf::RepeatedPtrField<pb::ResourceTypeInfo>& to,
-         const hadoop::ResourceTypes& types) {
-  for (const hadoop::ResourceType& type : types.all) {
+void put(google::protobuf::RepeatedPtrField<pb::ResourceTypeInfo>& to, const Kinds& types) {
+  for (const Kind& type : types.all()) {
     pb::ResourceTypeInfo& info = *to.Add();
     info.set_name(type.name);
     info.set_units(type.unit);

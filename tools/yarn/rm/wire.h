@@ -1,9 +1,9 @@
 // Between the messages that several of YARN's protocols share and bobbin's own types.
 #pragma once
 
-#include "scheduler/policy/hadoop/sizes.h"
 #include "tools/yarn/nm/credentials.h"
 #include "tools/yarn/proto/records.pb.h"
+#include "tools/yarn/rm/kinds.h"
 #include "tools/yarn/rm/records.h"
 
 namespace bobbin::yarn {
@@ -11,7 +11,7 @@ namespace bobbin::yarn {
 ApplicationKey key_of(const pb::ApplicationId& id);
 AttemptKey key_of(const pb::ApplicationAttemptId& id);
 ContainerKey key_of(const pb::ContainerId& id);
-Result<Resource> size_of(const pb::Resource& size, const hadoop::ResourceTypes& types);
+Result<Resource> size_of(const pb::Resource& size, const Kinds& types);
 Result<LaunchSpec> spec_of(const pb::ContainerLaunchContext& context);
 int signal_of(pb::SignalContainerCommand command);
 pb::NodeState state_of(NodeState state);
@@ -21,11 +21,9 @@ void put(pb::ApplicationAttemptId& to, const AttemptKey& key);
 void put(pb::ContainerId& to, const ContainerKey& key);
 void put(pb::NodeId& to, const Address& node);
 void put(pb::Token& to, const Token& token);
-void put(pb::Resource& to, const Resource& size, const hadoop::ResourceTypes& types);
-void put(pb::ContainerStatus& to, const ContainerRecord& container,
-         const hadoop::ResourceTypes& types);
-void put(pb::NodeReport& to, const NodeRecord& node, const hadoop::ResourceTypes& types);
-void put(google::protobuf::RepeatedPtrField<pb::ResourceTypeInfo>& to,
-         const hadoop::ResourceTypes& types);
+void put(pb::Resource& to, const Resource& size, const Kinds& types);
+void put(pb::ContainerStatus& to, const ContainerRecord& container, const Kinds& types);
+void put(pb::NodeReport& to, const NodeRecord& node, const Kinds& types);
+void put(google::protobuf::RepeatedPtrField<pb::ResourceTypeInfo>& to, const Kinds& types);
 
 }  // namespace bobbin::yarn

@@ -236,6 +236,7 @@ Status Conversation::take_context(std::string_view message) {
           "unset HADOOP_USER_NAME and HADOOP_PROXY_USER");
     }
   }
+  caller_.connection = weak_from_this();
   stage_ = Stage::kCalls;
   return {};
 }

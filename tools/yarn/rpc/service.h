@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -11,9 +12,12 @@
 
 namespace bobbin::yarn {
 
+class Rota;
+
 struct Caller {
   std::string user;        // as claimed, or as its token has it; safe as one part of a path
   std::string identifier;  // of the token that it has proved to hold, if any
+  std::weak_ptr<void> connection;
 };
 
 // Takes the serialized result. Call it once, now or later; the connection may be gone by then.
@@ -74,6 +78,9 @@ struct Service {
   // Any method that is not added is refused by name. These get a reason too.
   void refuse(std::initializer_list<const char*> names, const char* why,
               Fault kind = Fault::kFeatureNotEnabled);
+
+  // From now on, calls of the methods that it has wait for their user's turn.
+  void take_turns(Rota& rota);
 };
 
 }  // namespace bobbin::yarn
