@@ -11,6 +11,7 @@
 
 #include "core/base/clock.h"
 #include "core/model/demand.h"
+#include "core/model/gpus.h"
 #include "core/model/ids.h"
 #include "core/model/lifecycle.h"
 #include "core/model/locality.h"
@@ -32,6 +33,7 @@ struct RegisterNode {
   std::uint32_t rack = 0;
   Resource capacity;
   LabelId label;
+  std::uint8_t gpu_kind = 0;  // where `capacity` has its GPUs (gpus.h), or zero; alike on all nodes
 };
 struct NodeHeartbeat {
   NodeId node;
@@ -102,6 +104,12 @@ struct SetAsk {
   std::uint64_t total = 0;    // granted to this attempt so far, plus those still wanted
   Demand demand;
   LabelId label;
+  // Above 1, containers are granted so many in one step or not at all. A rest waits for more.
+  std::uint32_t gang = 1;
+  Locality together = Locality::kAnywhere;  // each gang on any one node, or in any one rack
+  // Its containers end within this time of their grant, so they may use room that is set aside for
+  // later. Zero is no limit.
+  Duration time_limit{};
 };
 // Replaces how many of an ask's containers are wished on one node or in one rack. As in YARN, a
 // wish for a node counts only beside one for its rack. With kAnywhere, only `relax` counts.
@@ -229,7 +237,7 @@ struct ContainerResized {
   AppId app;
   ContainerId container;
   // It is as it was: it spans nodes, would grow in one kind and shrink in another, would change
-  // between whole and shared cores, or would outgrow its node.
+  // between whole and shared cores, would change its GPUs, or would outgrow its node.
   bool refused = false;
   Resource reserved;
   Limit limit;
@@ -249,6 +257,7 @@ struct NodeChanged {
 struct LaunchPart {
   NodeId node;
   Resource reserved;
+  GpuSet gpus = 0;  // of that node
 };
 struct LaunchContainer {
   AppId app;

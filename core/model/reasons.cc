@@ -19,7 +19,11 @@ std::string_view explain(WaitReason reason) {
                             "the only room is on nodes that it has blacklisted",
                             "the nodes now in service are too small for it",
                             "its command or AM is suspended or not reading its channel",
-                            "the only room is on other nodes than it asks for"});
+                            "the only room is on other nodes than it asks for",
+                            "running tasks hold the GPUs or other named resources that it needs",
+                            "there is not yet room for all its tasks to start together",
+                            "there is room for all its tasks, but not on one node or in one rack",
+                            "its tasks start together, and some are not yet asked for"});
 }
 
 }  // namespace bobbin

@@ -23,17 +23,21 @@ enum class EndReason : std::uint8_t {
 };
 
 enum class WaitReason : std::uint8_t {
-  kNone,          // nothing is asked for
-  kNoRoom,        // others hold what it needs
-  kReserving,     // room is being set aside for it as it frees up
-  kReservedAway,  // there is room, but it is set aside for a larger ask
-  kInLine,        // there is room, and the scheduler has not reached it yet
-  kOwnLimit,      // its application runs as many containers as it allowed itself
-  kPolicyLimit,   // the policy's admission test refuses it
-  kBlacklist,     // the room is on nodes that it refuses
-  kTooLarge,      // for the nodes now in service
-  kStalled,       // its AM is not reading its channel
-  kLocality,      // the room is not on the nodes or under the label that it asks for
+  kNone,            // nothing is asked for
+  kNoRoom,          // others hold what it needs
+  kReserving,       // room is being set aside for it as it frees up
+  kReservedAway,    // there is room, but it is set aside for a larger ask
+  kInLine,          // there is room, and the scheduler has not reached it yet
+  kOwnLimit,        // its application runs as many containers as it allowed itself
+  kPolicyLimit,     // the policy's admission test refuses it
+  kBlacklist,       // the room is on nodes that it refuses
+  kTooLarge,        // for the nodes now in service
+  kStalled,         // its AM is not reading its channel
+  kLocality,        // the room is not on the nodes or under the label that it asks for
+  kNamedInUse,      // others hold the GPUs or other named resources that it needs
+  kGangNoRoom,      // others hold part of what its gang needs
+  kGangScattered,   // there is room for its gang, but not on one node or in one rack
+  kGangIncomplete,  // fewer containers are asked for than make a gang
 };
 
 std::string_view name(EndReason reason);

@@ -97,7 +97,8 @@ void ResourceManager::on(const event::MasterHeartbeat& heartbeat) { hear_from(he
 void ResourceManager::on(const event::SetAsk& ask) {
   Application* app = hear_from(ask.app);
   if (app == nullptr || ask.ask == kMasterAsk) return;
-  engine_.set_ask(*app, ask.ask, ask.demand, ask.priority, ask.total, ask.label);
+  engine_.set_ask(*app, ask.ask, ask.demand, ask.priority, ask.total, ask.label,
+                  {ask.gang, ask.together, ask.time_limit});
 }
 
 void ResourceManager::on(const event::SetWish& wish) {

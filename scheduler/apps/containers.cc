@@ -43,10 +43,10 @@ bool ResourceManager::begin_running(Container& container) {
 std::optional<ContainerId> ResourceManager::recover(AppId id, AskId ask, const Demand& demand,
                                                     LabelId label,
                                                     std::span<const engine::Part> parts,
-                                                    bool started) {
+                                                    bool started, Duration time_left) {
   Application* app = find(id);
   Container* container =
-      app != nullptr ? engine_.recover(*app, ask, demand, label, parts) : nullptr;
+      app != nullptr ? engine_.recover(*app, ask, demand, label, parts, time_left) : nullptr;
   if (container == nullptr) return std::nullopt;
   if (started) begin_running(*container);
   if (ask == kMasterAsk) launch_master(*app, *container);  // which launches nothing twice
@@ -56,8 +56,9 @@ std::optional<ContainerId> ResourceManager::recover(AppId id, AskId ask, const D
 void ResourceManager::launch(Container& container) {
   if (!begin_running(container)) return;
   Port& port = *nodes_[container.node.value].port;
-  container.for_each_part(
-      [&](NodeId id, const Resource& reserved) { notify(port, notice::LaunchPart{id, reserved}); });
+  container.for_each_booked_part([&](const engine::Part& part) {
+    notify(port, notice::LaunchPart{part.node, part.reserved, part.gpus});
+  });
   notify(port, notice::LaunchContainer{owner(container).app_id(), container.id,
                                        container.shape->demand.limit});
 }
@@ -137,7 +138,7 @@ void ResourceManager::end(Container& container, ContainerEvent event, EndReason 
   }
   Application& app = owner(container);
   // YARN-3535: an AM that never heard of the grant would not know to ask again.
-  const bool wanted_again = uncollected && app.submission.collects &&
+  const bool wanted_again = uncollected && app.submission.collects && container.ask->gang == 1 &&
                             (reason == EndReason::kPreempted || reason == EndReason::kLost);
   if (wanted_again) engine_.want_again(container);
   const AskId ask{static_cast<std::uint32_t>(container.ask->id)};

@@ -21,6 +21,9 @@ void ResourceManager::on(const event::RegisterNode& node) {
   record.last_heard = now_;
   if (record.running > 0) wake_by(now_ + timeouts_.node);
   step(node.node, NodeEvent::kRegister);
+  if (node.gpu_kind >= Resource::kFirstNamed && node.gpu_kind < Resource::kKinds) {
+    engine_.set_gpu_kind(node.gpu_kind);
+  }
   engine_.open_node(node.node, node.rack, node.capacity, node.label);
 }
 

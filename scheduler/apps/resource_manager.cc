@@ -49,7 +49,9 @@ bool ResourceManager::decide(std::size_t most) {
     if (tracer_ != nullptr && !engine_.takes_offers()) {
       notify(*tracer_, notice::NodeOffered{container->node});
     }
+    const bool gang = container->ask->gang > 1;
     announce(*container);
+    if (gang) announce_the_rest();
   }
   announce_the_rest();
   if (const Instant due = engine_.next_review(); due != kNever) wake_by(due);

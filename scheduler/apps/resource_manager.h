@@ -51,7 +51,9 @@ class ResourceManager final : public Decider {
   std::string explain(AppId id);
   // See Scheduler::recover.
   std::optional<ContainerId> recover(AppId id, AskId ask, const Demand& demand, LabelId label,
-                                     std::span<const engine::Part> parts, bool started);
+                                     std::span<const engine::Part> parts, bool started,
+                                     Duration time_left = {});
+  [[nodiscard]] const engine::Promises& promises() const { return engine_.promises(); }
 
  private:
   using Container = engine::Container;

@@ -175,15 +175,26 @@ void Scheduler::send_move(AppId id, const Resident& app) {
 
 std::optional<ContainerId> Scheduler::recover(AppId app, AskId ask, const Demand& demand,
                                               LabelId label, std::span<const engine::Part> parts,
-                                              bool started) {
+                                              bool started, Duration time_left) {
   std::optional<ContainerId> container;
   const auto found = apps_.find(app);
   if (found == apps_.end()) return container;
   Unit& unit = *found->second.unit;
   unit.partition.consult(unit.port, [&] {
-    container = unit.manager.recover(app, ask, demand, label, parts, started);
+    container = unit.manager.recover(app, ask, demand, label, parts, started, time_left);
   });
   return container;
+}
+
+engine::Promises Scheduler::promises() {
+  engine::Promises sum;
+  for (Unit& unit : units_) {
+    unit.partition.consult(unit.port, [&] {
+      sum.kept += unit.manager.promises().kept;
+      sum.broken += unit.manager.promises().broken;
+    });
+  }
+  return sum;
 }
 
 void Scheduler::explain(AppId app, std::function<void(std::string)> then) {

@@ -55,13 +55,19 @@ class Scheduler final : public Census {
   // Books a container that an earlier server started, as RUNNING and with no notice of its grant or
   // launch; under kMasterAsk, the attempt is then LAUNCHED. Nothing if the nodes lack the room.
   // Call it while paused, and before the application's own asks. One that was only granted, and
-  // not `started`, is ALLOCATED.
+  // not `started`, is ALLOCATED. It gets the GPUs that its parts name. `time_left` is what remains
+  // of its SetAsk::time_limit; zero is no limit.
   std::optional<ContainerId> recover(AppId app, AskId ask, const Demand& demand, LabelId label,
-                                     std::span<const engine::Part> parts, bool started = true);
+                                     std::span<const engine::Part> parts, bool started = true,
+                                     Duration time_left = {});
 
   // Calls `then` from a later exchange() with what completes "The job waits: ...", or with nothing
   // if it asks for nothing.
   void explain(AppId app, std::function<void(std::string)> then);
+
+  // How many grants have come by the start that they were promised, and how many after it. It waits
+  // for the writers to rest.
+  engine::Promises promises();
 
   [[nodiscard]] const Rules& rules() const { return *rules_; }
   [[nodiscard]] std::size_t partitions() const { return units_.size(); }

@@ -20,6 +20,7 @@ void Engine::remove_app(App& app) {
   for (const auto& ask : app.asks) {
     pool_.leave_class(ask->size);
     drop_reference(*ask->shape);
+    if (ask->member != nullptr) drop_reference(*ask->member);
   }
   app.asks.clear();
   app.asks_by_id.clear();
@@ -91,17 +92,24 @@ Ask& Engine::add_ask(App& app, std::uint64_t id) {
 }
 
 void Engine::set_ask(App& app, AskId id, const Demand& demand, std::int32_t priority,
-                     std::uint64_t total, LabelId label) {
+                     std::uint64_t total, LabelId label, const Manner& manner) {
   const std::uint32_t index = id.value + 1;
   if (index >= app.asks_by_id.size()) app.asks_by_id.resize(index + 1);
   Ask*& ask = app.asks_by_id[index];
   if (ask == nullptr) ask = &add_ask(app, id.value);
   ask->priority = priority;
+  if (std::exchange(ask->time_limit, manner.time_limit) != manner.time_limit) tree_.unpark(*ask);
+  if (manner.gang > 1 || manner.together != Locality::kAnywhere || ask->member != nullptr ||
+      ask->followers != 0) [[unlikely]] {
+    return change_gang(*ask, demand, total, label, manner);
+  }
   change_ask(*ask, demand, total, label);
 }
 
-void Engine::change_ask(Ask& ask, const Demand& demand, std::uint64_t total, LabelId label) {
-  const bool reshaped = ask.shape == nullptr || ask.demand() != demand || ask.label != label;
+void Engine::change_ask(Ask& ask, const Demand& demand, std::uint64_t total, LabelId label,
+                        bool regrouped) {
+  const bool reshaped =
+      regrouped || ask.shape == nullptr || ask.demand() != demand || ask.label != label;
   const Change before = ask.app().change;
   if (reshaped) {
     if (ask.shape != nullptr) {
@@ -112,16 +120,23 @@ void Engine::change_ask(Ask& ask, const Demand& demand, std::uint64_t total, Lab
       drop_reference(*ask.shape);
     }
     ask.shape = &add_shape(demand);
-    ask.size = pool_.join_class(demand);
+    Demand classed = demand;
+    // Fractions that add up to whole cores do not need whole ones.
+    if (demand.reserved.whole_cores() && !ask.each().reserved.whole_cores()) {
+      --classed.reserved[Resource::kCores];
+    }
+    ask.size = pool_.join_class(classed);
+    ask.named = kinds_in(demand.reserved) & kNamedKinds;
     ask.label = label;
   }
   recount(ask, total, ask.granted);
   ask.app().change = before;
-  if (ask.outstanding() == 0) {
+  if (ask.outstanding() == 0 && !ask.incomplete) {
     ask.nodes.clear();
     ask.racks.clear();
   }
   if (reshaped || ask.outstanding() == 0) {
+    ask.promised = kNever;
     reconsider(ask);
   } else {
     tree_.touch(ask);
@@ -132,9 +147,8 @@ void Engine::change_ask(Ask& ask, const Demand& demand, std::uint64_t total, Lab
 void Engine::recount(Ask& ask, std::uint64_t total, std::uint64_t granted) {
   // More than any machine could run at once counts as this many, so that the sums stay in range.
   constexpr std::uint64_t kMostCounted = 1 << 24;
-  const auto counted = [&] {
-    return static_cast<std::int64_t>(std::min(ask.outstanding(), kMostCounted));
-  };
+  const std::uint64_t most = ask.gang == 1 ? kMostCounted : kMostCounted / ask.gang + 1;
+  const auto counted = [&] { return static_cast<std::int64_t>(std::min(ask.outstanding(), most)); };
   const std::int64_t before = counted();
   ask.total = total;
   ask.granted = granted;
@@ -174,7 +188,9 @@ void Engine::withdraw(App& app) {
     recount(*ask, 0, 0);
     ask->nodes.clear();
     ask->racks.clear();
-    ask->strict = false;
+    ask->strict = ask->incomplete = false;
+    ask->followers = 0;
+    ask->promised = kNever;
     ask->patience = {};
     reconsider(*ask);
   }
@@ -182,16 +198,23 @@ void Engine::withdraw(App& app) {
 }
 
 Container* Engine::recover(App& app, AskId id, const Demand& demand, LabelId label,
-                           std::span<const Part> parts) {
-  const auto fits = [&](const Part& part) {
-    return part.node.value < nodes().size() && part.reserved.fits_in(nodes()[part.node.value].free);
-  };
-  if (parts.empty() || !std::ranges::all_of(parts, fits)) return nullptr;
+                           std::span<const Part> parts, Duration time_left) {
+  if (parts.empty()) return nullptr;
+  std::vector<Part> booked(parts.begin(), parts.end());
+  for (Part& part : booked) {
+    if (part.node.value >= nodes().size()) return nullptr;
+    if (!part.reserved.fits_in(nodes()[part.node.value].free)) return nullptr;
+    const std::int64_t gpus = pool_.gpus_in(part.reserved);
+    if (gpus == 0 && part.gpus == 0) continue;
+    const Devices& devices = pool_.devices(part.node);
+    if (part.gpus == 0) part.gpus = devices.choose(gpus);  // it was never told which
+    if (!devices.admit(part.gpus, gpus)) return nullptr;
+  }
   tell_of_cluster();
-  set_ask(app, id, demand, 0, 1, label);
+  set_ask(app, id, demand, 0, 1, label, {.time_limit = time_left});
   Ask& ask = *app.asks_by_id[id.value + 1];
   if (ask.outstanding() == 0) return nullptr;  // a second AM
-  Container* container = allocate(add_container(ask), parts, Locality::kAnywhere);
+  Container* container = allocate(add_container(ask), booked, Locality::kAnywhere);
   if (id != kMasterAsk) recount(ask, 0, 0);
   reconsider(ask);
   return container;

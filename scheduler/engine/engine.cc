@@ -44,6 +44,7 @@ void Engine::close_node(NodeId node) {
 void Engine::cluster_changed() {
   // A reservation may now be one that can never be met. Those that still make sense come back.
   if (hold_.ask != nullptr) drop_reservation(*hold_.ask);
+  drop_claims();
   while (!node_reservations_.empty()) drop_reservation(*node_reservations_.back());
   cluster_untold_ = room_grew_ = true;
   reorder();
@@ -86,8 +87,8 @@ Container& Engine::add_container(Ask& ask) {
   BOBBIN_CHECK(partition_of({handle}) == 0);  // 16 million containers at once
   container->id = {handle ^ partition_bits_};
   container->ask = &ask;
-  container->shape = ask.shape;
-  ++ask.shape->references;
+  container->shape = ask.member != nullptr ? ask.member : ask.shape;
+  ++container->shape->references;
   return *container;
 }
 
@@ -96,9 +97,11 @@ void Engine::remove_container(Container& container) {
   containers_.remove(container.id.value ^ partition_bits_);
 }
 
-Container* Engine::allocate(Container& container, std::span<const Part> parts, Locality locality) {
+// One that `follows` the first of its gang counts as no grant of its own.
+Container* Engine::allocate(Container& container, std::span<const Part> parts, Locality locality,
+                            bool follows) {
   Ask& ask = container.asker();
-  BOBBIN_CHECK(ask.outstanding() > 0);
+  BOBBIN_CHECK(follows || ask.outstanding() > 0);
   BOBBIN_CHECK(kContainerLife.step(container.state, ContainerEvent::kAllocate));
   const NodeBooks& node = pool_.nodes()[parts[0].node.value];
   container.is_reservation = false;
@@ -108,16 +111,22 @@ Container* Engine::allocate(Container& container, std::span<const Part> parts, L
   container.locality = locality;
   for (const Part& part : std::views::reverse(parts)) {
     pool_.take(part.node, part.reserved);
+    container.gpus |= part.gpus;
     if (parts.size() == 1) break;
     const auto [handle, record] = span_parts_.add();
     *record = {.part = part, .handle = handle, .next = container.span};
     container.span = record;
   }
+  if (ask.time_limit != Duration::zero()) container.ends = end_of(ask);
+  if (container.has_extras()) book_extras(container, +1);
+  if (ask.promised != kNever) [[unlikely]] {
+    ++(now_ <= std::exchange(ask.promised, kNever) ? promises_.kept : promises_.broken);
+  }
   if (locality != Locality::kAnywhere) count_wishes(ask, container, node.rack, -1);
   ask.app().held.push_front(container);
   const std::uint64_t turn = tree_.serve(ask);
   if (container.granted == 0) container.granted = turn;
-  recount(ask, ask.total, ask.granted + 1);
+  if (!follows) recount(ask, ask.total, ask.granted + 1);
   book(container, +1);
   tree_.touch(ask);
   if (traits_.takes_offers && ask.app().at_own_limit()) {
@@ -131,6 +140,10 @@ void Engine::book(Container& container, int sign) {
   Ask& ask = container.asker();
   if (!container.is_reservation) Tree::charge(ask, container.demand().charged, sign, pool_.sums());
   if (ask.for_master()) ask.app().has_master = ask.containers > 0;
+  if (ask.app().has_gang && ask.app().max_running != 0) [[unlikely]] {
+    for (const auto& other : ask.app().asks) tree_.touch(*other);  // it may now pass that, or not
+  }
+  ++version_;
   policy_->booked(container, sign);
   offers_.stir();
 }
@@ -140,10 +153,14 @@ void Engine::free_room(Container& container) {
     pool_.give_back(node, part);
     offer_room(node);
   });
+  if (claimed_ != 0 && (kinds_in(container.demand().reserved) & kNamedKinds) != 0) {
+    tree_.unpark_all(behind_claims_);
+  }
 }
 
 void Engine::release(Container& container) {
   cancel_growth(container);
+  if (container.has_extras()) book_extras(container, -1);
   free_room(container);
   while (container.span != nullptr) {
     span_parts_.remove(std::exchange(container.span, container.span->next)->handle);
@@ -171,6 +188,7 @@ std::vector<Victim> Engine::review() {
     if (victim.deadline > now_) return container->is_reservation;
     // Otherwise the hold would swallow the room that is being made for another.
     if (hold_.ask != nullptr) drop_reservation(*hold_.ask);
+    drop_claims();
     container = find(victim.container);
     if (container == nullptr) return true;
     if (!container->is_reservation) return false;

@@ -56,8 +56,9 @@ Container* Engine::grant_in_order() {
     if (fits == 0) return nullptr;
 
     Ask& ask = tree_.first(fits);
-    Ask& head = traits_.reserves && fits != wanted ? tree_.first(kAllSizes) : ask;
-    if (&head != &ask && reserve(head)) continue;  // it was about to be overtaken
+    Ask& head = (traits_.reserves || any_gang_) && fits != wanted ? tree_.first(kAllSizes) : ask;
+    // It is about to be overtaken. A gang reserves under any policy, or it might never start.
+    if (&head != &ask && (traits_.reserves || head.gang > 1) && reserve(head)) continue;
     if (!admit(ask)) continue;
     if (const auto parts = find_room(ask, held()); !parts.empty()) {
       return allocate(add_container(ask), parts);
@@ -77,11 +78,14 @@ bool Engine::admit(Ask& ask) {
 }
 
 Container* Engine::allocate(Container& container, std::span<const Part> parts) {
-  const NodeId node = parts[0].node;
   const Ask& ask = container.asker();
-  const auto locality =
-      ask.minds_where() ? wishes_of(ask, node, pool_.nodes()[node.value].rack).met() : std::nullopt;
-  return allocate(container, parts, locality.value_or(Locality::kAnywhere));
+  if (ask.gang > 1) return allocate_gang(container);
+  return allocate(container, parts, locality_of(ask, parts[0].node));
+}
+
+Locality Engine::locality_of(const Ask& ask, NodeId node) const {
+  if (!ask.minds_where()) return Locality::kAnywhere;
+  return wishes_of(ask, node, pool_.nodes()[node.value].rack).met().value_or(Locality::kAnywhere);
 }
 
 // The nodes that have another label, that it has blacklisted, or that would meet none of its wishes
@@ -99,6 +103,7 @@ const Blacklist& Engine::refused_by(const Ask& ask, LabelId label, Locality with
 // As near to its wishes as there is room now.
 std::span<const Part> Engine::find_room(const Ask& ask, const Resource* held) {
   const auto find = [&](Locality within) {
+    if (is_careful(ask)) return plan(ask, {.label = ask.label, .within = within, .held = held});
     if (ask.minds_where() && !ask.demand().may_span) return find_within(pool_, ask, within, held);
     return pool_.find(ask.demand(), ask.size, refused_by(ask, ask.label, within), held);
   };

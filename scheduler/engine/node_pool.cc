@@ -59,6 +59,8 @@ void NodePool::open(NodeId id, std::uint32_t rack, const Resource& capacity, Lab
   smallest_ = nodes_.empty() ? capacity : each_min(smallest_, capacity);
   if (id.value >= nodes_.size()) nodes_.resize(id.value + 1);
   own_.resize(nodes_.size());
+  devices_.resize(nodes_.size());
+  devices_[id.value].resize(static_cast<std::size_t>(gpus_in(capacity) / kMilli));
   if (nodes_.size() > leaves_) {
     leaves_ = std::bit_ceil(nodes_.size());
     fits_.assign(2 * leaves_, 0);

@@ -1,5 +1,6 @@
 // The nodes' books: what each has free, which size classes fit anywhere, and where a container
-// should go. It counts amounts only; which cores those are is the NodeManagers' business.
+// should go. It counts amounts and GPU devices; which cores those are is the NodeManagers'
+// business.
 #pragma once
 
 #include <functional>
@@ -8,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "scheduler/engine/devices.h"
 #include "scheduler/engine/size_classes.h"
 #include "scheduler/engine/size_sums.h"
 
@@ -16,6 +18,7 @@ namespace bobbin::engine {
 struct Part {
   NodeId node;
   Resource reserved;
+  GpuSet gpus = 0;  // of that node
 };
 
 // Sorted.
@@ -36,6 +39,18 @@ class NodePool {
   void take(NodeId id, const Resource& amount);
   void give_back(NodeId id, const Resource& amount);
 
+  // Before the first node that has GPUs. Zero is none.
+  void set_gpu_kind(std::size_t kind) { gpu_kind_ = kind; }
+  [[nodiscard]] std::size_t gpu_kind() const { return gpu_kind_; }
+  [[nodiscard]] std::int64_t gpus_in(const Resource& size) const {
+    return gpu_kind_ != 0 ? size[gpu_kind_] : 0;
+  }
+  [[nodiscard]] const Devices& devices(NodeId id) const { return devices_[id.value]; }
+  // Beside take() (+1) and give_back() (-1), which book only the amount.
+  void book_gpus(const Part& part, int sign) {
+    devices_[part.node.value].book(part.gpus, gpus_in(part.reserved), sign);
+  }
+
   // Before it is given any amount of that demand's.
   void expect(const Demand& demand) { sums_.expect(demand); }
   [[nodiscard]] SizeSums sums() const { return sums_; }
@@ -44,6 +59,7 @@ class NodePool {
   void leave_class(SizeClass size) { classes_.leave(size); }
 
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  [[nodiscard]] bool owns(NodeId id) const { return own_[id.value]; }
   // Of the nodes in service.
   [[nodiscard]] const Resource& capacity() const { return capacity_; }
   [[nodiscard]] Resource capacity(LabelId label) const {
@@ -149,6 +165,8 @@ class NodePool {
   std::int64_t free_whole_millicores_ = 0;
   std::size_t cursor_ = 0;
   std::vector<Part> found_;
+  std::size_t gpu_kind_ = 0;
+  std::vector<Devices> devices_;  // by node
 };
 
 }  // namespace bobbin::engine

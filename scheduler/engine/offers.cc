@@ -118,7 +118,7 @@ bool Offers::spans(const AskShare& ask) const {
 
 bool Offers::could_fit(const AskShare& ask) {
   if (spans(ask)) {
-    return engine_.pool_.could_hold(ask.demand(), engine_.refused_by(record_of(ask), node().label));
+    return engine_.could_hold(record_of(ask), engine_.refused_by(record_of(ask), node().label));
   }
   const bool could = engine_.pool_.sums().fits(ask.demand().reserved, node().capacity);
   if (!could) depends_on_node();
@@ -138,7 +138,34 @@ std::span<const Part> Offers::find_span(const Ask& ask) {
                             held_from(ask));
 }
 
+bool Offers::backfilling() const { return engine_.has_promised(); }
+
+bool Offers::is_careful(const Ask& ask) const {
+  return engine_.is_planned(ask) || (engine_.is_careful(ask) && node().reservation == nullptr);
+}
+
+// A gang, or a container with GPUs, goes where it fits best. Any other takes this node if it can.
+std::span<const Part> Offers::plan(const Ask& ask, bool forced) {
+  Engine::Search search{.label = node().label,
+                        .within = wishes(ask).met().value_or(Locality::kNode),
+                        .held = forced ? nullptr : held_from(ask),
+                        .forced = forced};
+  const bool anywhere = ask.demand().may_span;
+  if (!anywhere || !engine_.is_planned(ask)) {
+    search.node = node_;
+    const auto parts = ask.demand().reserved.fits_in(node().free) ? engine_.plan(ask, search)
+                                                                  : std::span<const Part>();
+    if (!parts.empty() || !anywhere) return parts;
+    search.node.reset();
+  }
+  return engine_.plan(ask, search);
+}
+
 bool Offers::fits(const AskShare& ask) {
+  if (is_careful(record_of(ask))) {
+    if (!spans(ask) || !ask.app().blacklist.empty()) depends_on_node();
+    return !plan(record_of(ask), /*forced=*/false).empty();
+  }
   const Resource& size = ask.demand().reserved;
   const bool reserved = node().reservation != nullptr;
   // It may fit this node, though it refuses it, and not fit the nodes that it would span.
@@ -158,20 +185,43 @@ void Offers::grant(const AskShare& seen, Locality locality) {
   park_refused();
   Ask& ask = record_of(seen);
   const Part here{node_, ask.demand().reserved};
+  const bool careful = is_careful(ask);
   std::uint64_t reserved = 0;
   if (const Holding* own = node().reservation; own != nullptr && own->ask == &ask) {
     reserved = own->granted;
     unreserve(*own);
   }
-  const auto parts =
-      engine_.pool_.sums().fits(here.reserved, node().free) ? std::span(&here, 1) : find_span(ask);
+  std::span<const Part> parts(&here, 1);
+  if (careful) {
+    parts = plan(ask, /*forced=*/false);
+    // The policy may have given up a reservation since it fitted, which changes the outlooks.
+    if (parts.empty()) parts = plan(ask, /*forced=*/true);
+  } else if (!engine_.pool_.sums().fits(here.reserved, node().free)) {
+    parts = find_span(ask);
+  }
   BOBBIN_CHECK(!parts.empty());
   Container& container = engine_.add_container(ask);
   container.granted =
       reserved;  // YARN numbers a container when it is reserved, and preempts by that
-  granted_.push_back(parts[0].node == node_ ? engine_.allocate(container, parts, locality)
-                                            : engine_.allocate(container, parts));
+  granted_.push_back(&container);  // before the rest of its gang
+  if (parts[0].node == node_ && ask.gang == 1) {
+    engine_.allocate(container, parts, locality);
+  } else {
+    engine_.allocate(container, parts);
+  }
   fruitful_ = true;
+}
+
+// Has the engine set room aside for it across the machine.
+bool Offers::gather(Ask& ask, bool claims) {
+  if ((engine_.hold_.ask != nullptr && !claims) || node().label != ask.label ||
+      !engine_.could_hold(ask, engine_.refused_by(ask, ask.label)) || engine_.policy_->admit(ask)) {
+    return false;
+  }
+  park_refused();
+  claims ? engine_.claim(ask) : engine_.hold(ask);
+  fruitful_ = true;
+  return true;
 }
 
 bool Offers::reserve(const AskShare& seen, Locality locality) {
@@ -185,19 +235,17 @@ bool Offers::reserve(const AskShare& seen, Locality locality) {
       !engine_.find_room(ask, engine_.held(ask.label)).empty()) {
     return false;  // it only waits for a better node
   }
-  if (spans(ask) && !(particular && ask.demand().reserved.fits_in(node().capacity))) {
-    if (engine_.hold_.ask != nullptr || node().label != ask.label || !could_fit(ask) ||
-        engine_.policy_->admit(ask)) {
-      return false;
-    }
-    park_refused();
-    engine_.hold(ask);
-    fruitful_ = true;
-    return true;
+  const bool planned = engine_.is_planned(ask);
+  const bool claims = (planned || spans(ask)) && engine_.lacks_named(ask);
+  if (planned || claims ||
+      (spans(ask) && !(particular && ask.demand().reserved.fits_in(node().capacity)))) {
+    return gather(ask, claims);
   }
+  if (spans(ask) && backfilling()) return false;  // the promise may count on this node
 
   // Only the hold keeps it from this node, and a reservation would take it past that.
-  if (engine_.held(node().label) != nullptr && ask.demand().reserved.fits_in(node().free)) {
+  if ((engine_.held(node().label) != nullptr || engine_.is_careful(ask)) &&
+      ask.demand().reserved.fits_in(node().free)) {
     depends_on_node();
     return false;
   }

@@ -21,6 +21,8 @@ class Offers final : public Offer {
   Container* grant();
   // The next of those that the last offer made.
   Container* next_granted();
+  // Adds one to those.
+  void hand_over(Container& container) { granted_.push_back(&container); }
   // Makes one offer, whether or not it could change something.
   void make(NodeId node);
 
@@ -47,6 +49,7 @@ class Offers final : public Offer {
   Wishes wishes(const AskShare& ask) override;
   bool could_fit(const AskShare& ask) override;
   bool fits(const AskShare& ask) override;
+  [[nodiscard]] bool backfilling() const override;
   void depends_on_node() override { hope_ = kAllSizes; }
   void changed_books() override { fruitful_ = true; }
   void grant(const AskShare& ask, Locality locality) override;
@@ -69,6 +72,9 @@ class Offers final : public Offer {
   [[nodiscard]] bool spans(const AskShare& ask) const;
   [[nodiscard]] const Resource* held_from(const AskShare& ask) const;
   std::span<const Part> find_span(const Ask& ask);
+  [[nodiscard]] bool is_careful(const Ask& ask) const;
+  std::span<const Part> plan(const Ask& ask, bool forced);
+  bool gather(Ask& ask, bool claims);
   void park_refused();
 
   Engine& engine_;

@@ -10,6 +10,7 @@
 #include "core/model/reasons.h"
 #include "scheduler/engine/node_pool.h"
 #include "scheduler/engine/order.h"
+#include "scheduler/engine/room.h"
 
 namespace bobbin::engine {
 
@@ -83,8 +84,20 @@ struct Container;
 
 struct Ask : Member<AskShare> {
   [[nodiscard]] App& app() const;
+  [[nodiscard]] Need need() const { return {each().reserved, gang, together, each().may_span}; }
+  [[nodiscard]] bool gang_passes_own_limit() const {
+    if (gang == 1) return false;
+    const AppShare& owner = AskShare::app();
+    return owner.max_running != 0 && std::uint64_t{owner.containers} + gang > owner.max_running;
+  }
 
   SizeClass size = 0;
+  Kinds named = 0;  // the named resources that it asks for
+  Locality together = Locality::kAnywhere;
+  bool incomplete = false;      // it also wants some containers that make no gang
+  std::uint64_t followers = 0;  // the members granted, but for the first of each gang
+  Duration time_limit{};
+  Instant promised = kNever;         // the earliest start that its next grant has been promised
   Container* reservation = nullptr;  // one that the engine made; it takes the ask out of line
   // If it asks for what a container is to grow by: that container, and its size afterwards.
   Container* grows = nullptr;
@@ -96,6 +109,7 @@ struct App : Member<AppShare> {
   [[nodiscard]] bool out_of_line() const { return held_back || halted(); }
 
   bool held_back = false;
+  bool has_gang = false;  // it has ever asked for one
   std::vector<std::unique_ptr<Ask>> asks;
   std::vector<Ask*> asks_by_id;  // by id + 1, so that kMasterAsk is first
   List<Container> held;          // newest first
@@ -128,10 +142,20 @@ struct Container : Holding {
     }
   }
 
+  // Calls visit(const Part&), with the devices.
+  template <class Visit>
+  void for_each_booked_part(Visit visit) const {
+    if (span == nullptr) visit(Part{node, shape->demand.reserved, gpus});
+    for (const SpanPart* at = span; at != nullptr; at = at->next) visit(at->part);
+  }
+  [[nodiscard]] bool has_extras() const { return gpus != 0 || ends != kNever; }
+
   SpanPart* span = nullptr;  // null if it lies on one node
   Container* next = nullptr;
   Container* previous = nullptr;
   Ask* growth = nullptr;  // while it waits to grow
+  Instant ends = kNever;  // by its time limit
+  GpuSet gpus = 0;        // of all its parts together
 
   // From ALLOCATED on, these belong to the applications manager, as does `dying`.
   ContainerState state = ContainerState::kNew;

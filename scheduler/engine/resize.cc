@@ -14,7 +14,8 @@ Engine::Resizing Engine::resize(Container& container, const Demand& demand) {
   const bool at_once = shrinks && demand.charged.fits_in(old.charged);
   // A job at its own limit is out of line, so its growth would never be answered.
   const bool hopeless = !at_once && container.ask->app().at_own_limit();
-  if (container.span != nullptr || hopeless ||
+  const bool other_gpus = pool_.gpus_in(demand.reserved) != pool_.gpus_in(old.reserved);
+  if (container.span != nullptr || hopeless || other_gpus ||
       (!shrinks && !old.reserved.fits_in(demand.reserved)) ||
       old.reserved.whole_cores() != demand.reserved.whole_cores() ||
       !demand.reserved.fits_in(node.capacity)) {

@@ -53,7 +53,9 @@ SizeMask Tree::wanted_by(const Entity& entity) const {
   if (entity.parked_in != nullptr && !entity.parked_in->in_line) return 0;
   if (entity.share.level == Level::kAsk) {
     const auto& ask = static_cast<const Ask&>(entity);
-    if (ask.outstanding() == 0 || ask.reservation != nullptr) return 0;
+    if (ask.outstanding() == 0 || ask.reservation != nullptr || ask.gang_passes_own_limit()) {
+      return 0;
+    }
     if (ask.parked_in != nullptr) return SizeClasses::kNoRoom;
     return bit(ask.size) | (eager_ != 0 && policy_.eager(ask) ? eager_ : 0);
   }

@@ -89,16 +89,22 @@ struct Shape {
 
 struct Holding;
 
+// An ask for gangs is seen as one for containers of a whole gang's size, in demand() and in its
+// counts. A grant of one is then booked as a Holding for each member.
 struct AskShare : Share {
   [[nodiscard]] const AppShare& app() const { return *static_cast<const AppShare*>(parent); }
   [[nodiscard]] const Demand& demand() const { return shape->demand; }
+  // Of each container.
+  [[nodiscard]] const Demand& each() const { return (member != nullptr ? member : shape)->demand; }
   [[nodiscard]] std::uint64_t outstanding() const { return total > granted ? total - granted : 0; }
   [[nodiscard]] bool for_master() const { return id == kMasterAsk.value; }
   [[nodiscard]] bool minds_where() const { return strict || !nodes.empty() || !racks.empty(); }
 
   Shape* shape = nullptr;
+  Shape* member = nullptr;  // only for gangs
   std::uint64_t total = 0;
   std::uint64_t granted = 0;
+  std::uint32_t gang = 1;  // containers in each
   LabelId label;
   bool strict = false;  // only its wished racks will do
   Patience patience;

@@ -53,6 +53,9 @@ class Offer {
   // nodes is measured against all those with this node's label.
   [[nodiscard]] virtual bool could_fit(const AskShare& ask) = 0;
   [[nodiscard]] virtual bool fits(const AskShare& ask) = 0;
+  // Whether room is set aside for an ask with a promised start. What fits meanwhile cannot delay
+  // that one, so there is no need to keep room from it for any other.
+  [[nodiscard]] virtual bool backfilling() const = 0;
   virtual void depends_on_node() = 0;
   // The offer has changed the policy's own books, so a replay must have this heartbeat.
   virtual void changed_books() = 0;

@@ -70,8 +70,9 @@ class Policy {
   // told of that change. If it depends on anything else, call Ledger::reorder when that changes.
   [[nodiscard]] virtual SortKey key(const Share& share, const Resource& cluster) const = 0;
 
-  // Whether `ask` may have one more container. Asked just before each grant and reservation that
-  // the engine makes by itself, and for as long as room is set aside for it.
+  // Whether `ask` may have one more container, or gang. Asked just before each grant and
+  // reservation that the engine makes by itself, and while room is set aside with no promised
+  // start.
   [[nodiscard]] virtual Refusal admit(const AskShare& /*ask*/) const { return {}; }
 
   // Whether `ask`, when its turn has come, may use room that is set aside for `holder`.

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <bit>
+
 #include "core/base/overloaded.h"
 
 namespace bobbin::testing {
@@ -10,31 +13,33 @@ void Books::record(const Event& event) {
   const auto registered = [&](AppId id) {
     return apps.contains(id) && apps[id].attempt_state == AttemptState::kRunning;
   };
-  std::visit(
-      Overloaded{
-          [&](const event::RegisterNode& node) { nodes[node.node].capacity = node.capacity; },
-          [&](const event::SubmitApp& submit) {
-            submissions_.emplace(submit.app, submit);
-            apps[submit.app].max_running = submit.max_running;
-          },
-          [&](const event::SetAsk& set) {
-            if (!registered(set.app)) return;
-            Ask& ask = apps[set.app].asks[set.ask];
-            ask.demand = set.demand;
-            ask.total = set.total;
-          },
-          [&](const event::SetBlacklist& set) {
-            if (!registered(set.app)) return;
-            apps[set.app].blacklist.erase(set.node);
-            if (set.refuse) apps[set.app].blacklist.insert(set.node);
-          },
-          [&](const event::SetStalled& set) {
-            if (registered(set.app)) apps[set.app].stalled = set.stalled;
-          },
-          [&](const event::Tick&) { wake_at = kNever; },
-          [](const auto&) {},
-      },
-      event);
+  std::visit(Overloaded{
+                 [&](const event::RegisterNode& node) {
+                   nodes[node.node].capacity = node.capacity;
+                   gpu_kind_ = node.gpu_kind;
+                 },
+                 [&](const event::SubmitApp& submit) {
+                   submissions_.emplace(submit.app, submit);
+                   apps[submit.app].max_running = submit.max_running;
+                 },
+                 [&](const event::SetAsk& set) {
+                   if (!registered(set.app)) return;
+                   Ask& ask = apps[set.app].asks[set.ask];
+                   ask.demand = set.demand;
+                   ask.total = set.total;
+                 },
+                 [&](const event::SetBlacklist& set) {
+                   if (!registered(set.app)) return;
+                   apps[set.app].blacklist.erase(set.node);
+                   if (set.refuse) apps[set.app].blacklist.insert(set.node);
+                 },
+                 [&](const event::SetStalled& set) {
+                   if (registered(set.app)) apps[set.app].stalled = set.stalled;
+                 },
+                 [&](const event::Tick&) { wake_at = kNever; },
+                 [](const auto&) {},
+             },
+             event);
 }
 
 void Books::record(const Notice& notice) {
@@ -113,12 +118,29 @@ void Books::on(const notice::LaunchContainer& launch) {
     Node& node = nodes[part.node];
     node.running += part.reserved;
     sum += part.reserved;
+    book_gpus(part, +1);
+    EXPECT_TRUE(part.gpus == 0 || size[gpu_kind_] >= kMilli ||
+                part.reserved[gpu_kind_] == size[gpu_kind_])
+        << "a fraction of a GPU is split";
     EXPECT_TRUE(node.running.fits_in(node.capacity)) << "node " << part.node.value << " overfilled";
     EXPECT_TRUE(part.reserved.whole_cores() || !size.whole_cores());
     EXPECT_FALSE(container.blacklist.contains(part.node));
   }
   EXPECT_TRUE(sum == size);
   EXPECT_TRUE(container.parts.size() == 1 || container.demand.may_span);
+}
+
+void Books::book_gpus(const notice::LaunchPart& part, int sign) {
+  const std::int64_t amount = gpu_kind_ != 0 ? part.reserved[gpu_kind_] : 0;
+  const std::int64_t each = std::min(amount, kMilli);
+  EXPECT_EQ(std::popcount(part.gpus), (amount + kMilli - 1) / kMilli);
+  Node& node = nodes[part.node];
+  for (GpuSet rest = part.gpus; rest != 0; rest &= rest - 1) {
+    const int device = std::countr_zero(rest);
+    node.gpus.at(device) += sign * each;
+    EXPECT_LT(device * kMilli, node.capacity[gpu_kind_]) << "there is no such GPU";
+    EXPECT_LE(node.gpus.at(device), kMilli) << "GPU " << device << " overfilled";
+  }
 }
 
 void Books::on(const notice::ContainerResized& resized) {
@@ -137,7 +159,10 @@ void Books::on(const notice::ContainerResized& resized) {
 void Books::on(const notice::ContainerEnded& end) {
   const Container& container = containers.at(end.container);
   EXPECT_TRUE(container.app == end.app && container.ask == end.ask);
-  for (const notice::LaunchPart& part : container.parts) nodes[part.node].running -= part.reserved;
+  for (const notice::LaunchPart& part : container.parts) {
+    nodes[part.node].running -= part.reserved;
+    book_gpus(part, -1);
+  }
   --apps[end.app].containers;
   if (end.wanted_again) --apps[end.app].asks.at(end.ask).granted;
   ended[end.container] = end.reason;

@@ -2,6 +2,7 @@
 // breaks an invariant.
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 #include <vector>
@@ -33,8 +34,9 @@ class Books {
   struct Node {
     NodeState state = NodeState::kNew;
     Resource capacity;
-    Resource running;   // the parts of launched containers
-    Resource reserved;  // at the last survey
+    Resource running;                                 // the parts of launched containers
+    Resource reserved;                                // at the last survey
+    std::array<std::int64_t, kMaxGpusOfNode> gpus{};  // what those parts have of each device
   };
   struct Container {
     AppId app;
@@ -69,6 +71,9 @@ class Books {
   void on(const notice::ContainerEnded& end);
   void on(const notice::AttemptChanged& changed);
 
+  void book_gpus(const notice::LaunchPart& part, int sign);
+
+  std::size_t gpu_kind_ = 0;
   std::vector<notice::LaunchPart> parts_;
   std::map<AppId, event::SubmitApp> submissions_;
   std::uint64_t last_number_ = 0;

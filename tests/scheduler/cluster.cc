@@ -45,7 +45,11 @@ void Cluster::finish(ContainerId container) {
 }
 
 void Cluster::move(AppId app, QueueId queue, std::int32_t priority) {
-  Errand errand{[&] { manager_.move(app, queue, priority); }};
+  on_writer([&](ResourceManager& manager) { manager.move(app, queue, priority); });
+}
+
+void Cluster::on_writer(const std::function<void(ResourceManager&)>& work) {
+  Errand errand{[&] { work(manager_); }};
   tell(event::RunErrand{&errand});
 }
 

@@ -1,6 +1,7 @@
 // The real scheduler on a virtual clock and one thread, with the test as its AMs and nodes.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "scheduler/apps/resource_manager.h"
@@ -50,6 +51,9 @@ class Cluster : public Books {
   // Its live containers, oldest first.
   [[nodiscard]] std::vector<ContainerId> held_by(AppId app) const;
   WaitReason why(AppId app);
+  [[nodiscard]] Instant now() const { return clock_.now(); }
+  // Calls `work` as an errand would.
+  void on_writer(const std::function<void(ResourceManager&)>& work);
 
  private:
   QueueTree queues_;

@@ -69,6 +69,53 @@ Outcome played(const Trace& trace, const ReplaySetup& setup) {
   return *std::move(outcome);
 }
 
+// Seeded jobs of all widths, which keep the machine about full.
+Trace busy_trace(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<Rigid> jobs;
+  for (int at = 0; jobs.size() < 300; at += static_cast<int>(random() % 200)) {
+    jobs.push_back({at, (1 << random() % 10) - 1, 1 << random() % 4});
+    jobs.back().run_s *= 2;
+  }
+  return swf(jobs);
+}
+
+TEST(ReplayWithBackfill, lowers_the_mean_wait_and_keeps_every_promise) {
+  for (const char* policy : {"share", "capacity", "fair"}) {
+    for (const std::uint32_t nodes : {1, 4}) {
+      SCOPED_TRACE(fmt::format("{} on {} nodes", policy, nodes));
+      const Trace trace = busy_trace(nodes);
+      ReplaySetup setup = on(nodes, 8 / static_cast<int>(nodes), policy);
+      const Figures alone = played(trace, setup).figures;
+      setup.backfill = Backfill::kExact;
+      const Figures filled = played(trace, setup).figures;
+      EXPECT_EQ(filled.jobs, trace.jobs.size());
+      EXPECT_LT(filled.mean_wait_s, alone.mean_wait_s);
+      EXPECT_EQ(alone.promises_kept, 0);
+      EXPECT_GT(filled.promises_kept, 10);
+      EXPECT_EQ(filled.promises_broken, 0);
+    }
+  }
+}
+
+TEST(ReplayWithBackfill, goes_by_requested_times_if_told_to) {
+  // The third job runs for 10 s, but asks for more than the 100 s until the second can start.
+  const Trace trace = *parse_trace(
+      "; MaxProcs: 8\n"
+      "1 0 -1 100 4 -1 -1 -1 100 -1 1 1 -1 -1 -1 -1 -1 -1\n"
+      "2 1 -1 100 8 -1 -1 -1 100 -1 1 1 -1 -1 -1 -1 -1 -1\n"
+      "3 2 -1 10 4 -1 -1 -1 500 -1 1 1 -1 -1 -1 -1 -1 -1\n",
+      "t");
+  for (const auto& [backfill, start_s] :
+       {std::pair{Backfill::kOff, 200}, {Backfill::kExact, 2}, {Backfill::kRequested, 200}}) {
+    ReplaySetup setup = on(1, 8, "share");
+    setup.backfill = backfill;
+    const Outcome outcome = played(trace, setup);
+    EXPECT_EQ(outcome.jobs[1].start_s, 100);
+    EXPECT_EQ(outcome.jobs[2].start_s, start_s);
+  }
+}
+
 ReplaySetup logged(ReplaySetup setup, std::string& log) {
   setup.log = [&log](std::string_view lines) {
     log += lines;

@@ -54,24 +54,23 @@ class SteadyState : public ::testing::TestWithParam<const char*> {
   }
 };
 
-TEST_P(SteadyState, takes_no_mutex_and_allocates_nothing) {
+// Has a job for each of `asks`, which wants one more container whenever one of its own ends.
+void expect_no_mutex_and_no_allocation(const char* policy, std::array<event::SetAsk, 4> asks) {
   const std::uint64_t allocations_at_start = allocations;
-  const SharedRules rules = sample_rules(GetParam(), /*native=*/true);
+  const SharedRules rules = sample_rules(policy, /*native=*/true);
   const SteadyClock clock;
   ResourceManager manager(rules->queues(), rules->make_policy(), clock, {});
   Partition partition(manager, make_arena_executor());
   Port& port = partition.add_port();
   for (std::uint32_t i = 0; i < 4; ++i) {
-    port.post(event::RegisterNode{{i}, i / 2, Resource::of(4096, 4000)});
+    port.post(event::RegisterNode{{i}, i / 2, {{4096, 4000, kMilli}}, {}, Resource::kFirstNamed});
   }
-  // Fractions, spans, and both kinds of reservation.
-  const std::array sizes{spanning(64, 1000), spanning(64, 250), spanning(5000, 6000),
-                         plain(64, 3000)};
-  std::array<std::uint64_t, sizes.size()> totals{};
   const auto ask_for_one = [&](std::size_t i) {
-    port.post(event::SetAsk{{i + 1}, {}, 0, ++totals[i], sizes[i]});
+    asks[i].app = {i + 1};
+    ++asks[i].total;
+    port.post(asks[i]);
   };
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
+  for (std::size_t i = 0; i < asks.size(); ++i) {
     port.post(event::SubmitApp{.app = {i + 1},
                                .user = {static_cast<std::uint32_t>(i % 2)},
                                .queue = *rules->queues().find_leaf(i < 2 ? "a" : "b"),
@@ -111,6 +110,29 @@ TEST_P(SteadyState, takes_no_mutex_and_allocates_nothing) {
   EXPECT_EQ(allocated, 0);
   EXPECT_GT(allocations_before, allocations_at_start) << "setting up does, and is counted";
   EXPECT_EQ(ended, 20'000);
+}
+
+// Fractions, spans, and both kinds of reservation.
+TEST_P(SteadyState, takes_no_mutex_and_allocates_nothing) {
+  expect_no_mutex_and_no_allocation(GetParam(), {{{.demand = spanning(64, 1000)},
+                                                  {.demand = spanning(64, 250)},
+                                                  {.demand = spanning(5000, 6000)},
+                                                  {.demand = plain(64, 3000)}}});
+}
+
+TEST_P(SteadyState, nor_with_gpus_gangs_and_backfill) {
+  using namespace std::chrono_literals;
+  const auto with_gpus = [](std::int64_t amount) {
+    Demand demand = spanning(64, 1000);
+    demand.reserved[Resource::kFirstNamed] = amount;
+    return demand;
+  };
+  expect_no_mutex_and_no_allocation(
+      GetParam(),
+      {{{.demand = with_gpus(500), .time_limit = 1h},
+        {.demand = with_gpus(2000), .time_limit = 2h},
+        {.demand = spanning(64, 2000), .gang = 3, .together = Locality::kRack, .time_limit = 3h},
+        {.demand = spanning(64, 3000), .time_limit = 4h}}});
 }
 
 INSTANTIATE_TEST_SUITE_P(Policies, SteadyState,

@@ -31,10 +31,12 @@ Examples:
   bobbin sim log.swf.gz --policy fifo --policy fair --html report.html
   bobbin sim jobs.json --conf today/ --conf proposal/ --nodes 200 --node-size 64G,16
 
-What to compare (repeat these three; every combination runs, side by side):
+What to compare (repeat these four; every combination runs, side by side):
   --policy NAME      share, fifo, capacity, fair, or a plug-in's path (default: as --conf says, or share)
   --conf DIR         The folder with Hadoop's files or bobbin.toml (default: the one a server reads)
   --load FACTOR      With 2, jobs arrive twice as fast (default: 1)
+  --backfill LIMITS  The time limits by which native tasks are backfilled: exact (their run times),
+                     requested (as the trace gives them), or off (default)
   --seed N           For SYNTH's jobs, and the order of what ends at one instant
 
 The cluster (default: the trace's own, with sls-runner.xml's sizes where the trace gives none):
@@ -66,6 +68,8 @@ A scenario has one of these commands on each line, and # starts a comment:
 // Beyond these, a trace's times would leave the clock's range or all fall on one instant.
 constexpr double kLeastLoad = 1e-3;
 constexpr double kMostLoad = 1e9;
+
+constexpr auto kBackfills = std::to_array<std::string_view>({"off", "exact", "requested"});
 
 using Value = const std::string&;
 
@@ -118,6 +122,16 @@ Status add_load(Arguments& arguments, Value value) {
   return {};
 }
 
+Status add_backfill(Arguments& arguments, Value value) {
+  const auto* found = std::ranges::find(kBackfills, value);
+  if (found == kBackfills.end()) {
+    return Error{fmt::format("--backfill: '{}' is not off, exact or requested", value),
+                 "write exact for run times as time limits, and repeat --backfill to compare"};
+  }
+  arguments.backfills.push_back(static_cast<sim::Backfill>(found - kBackfills.begin()));
+  return {};
+}
+
 Status set_history(Arguments& arguments, Value value) {
   const Result<Duration> time = value == "all" ? Duration::max() : parse_duration(value);
   if (!time) return Error{"--history: " + time.error().what, "write a time such as 7d, or all"};
@@ -158,6 +172,7 @@ constexpr auto kOptions = std::to_array<Option>({
     {"policy", For::kTrace, Takes::kMany, add_text<&Arguments::policies>},
     {"conf", For::kBoth, Takes::kMany, add_text<&Arguments::confs>},
     {"load", For::kTrace, Takes::kMany, add_load},
+    {"backfill", For::kTrace, Takes::kMany, add_backfill},
     {"seed", For::kTrace, Takes::kOne, set_seed},
     {"cluster", For::kBoth, Takes::kOne, set_cluster},
     {"node-size", For::kTrace, Takes::kOne, set_node_size},
@@ -248,12 +263,13 @@ Status check_for_trace(const Arguments& arguments) {
                  "leave out --cluster, --node-size and a file for --nodes"};
   }
   const auto choices = [](const auto& list) { return std::max<std::size_t>(list.size(), 1); };
-  const std::size_t runs =
-      choices(arguments.confs) * choices(arguments.policies) * choices(arguments.loads);
+  const std::size_t runs = choices(arguments.confs) * choices(arguments.policies) *
+                           choices(arguments.loads) * choices(arguments.backfills);
   if (runs > kMostRuns) {
-    return Error{fmt::format("--conf, --policy and --load make {} runs, and the most is {}", runs,
-                             kMostRuns),
-                 "compare fewer at a time"};
+    return Error{
+        fmt::format("--conf, --policy, --load and --backfill make {} runs, and the most is {}",
+                    runs, kMostRuns),
+        "compare fewer at a time"};
   }
   if (runs > 1 && arguments.log == "-") {
     return Error{fmt::format("--log -: {} cannot share standard output", counted(runs, "run")),
@@ -271,7 +287,7 @@ Result<Arguments> parse_arguments(std::span<const std::string> words) {
   for (const auto& [option, value] : given.options) {
     if (option->takes == Takes::kOne && std::ranges::count(seen, option) > 0) {
       return Error{fmt::format("--{} is given twice", option->name),
-                   "only --policy, --conf and --load can be repeated"};
+                   "only --policy, --conf, --load and --backfill can be repeated"};
     }
     seen.push_back(option);
     BOBBIN_TRY(option->set(arguments, value));
@@ -298,6 +314,10 @@ Result<Arguments> parse_arguments(std::span<const std::string> words) {
   if (file) arguments.trace = given.others.front();
   BOBBIN_TRY(check_for_trace(arguments));
   return arguments;
+}
+
+std::string_view word_for(sim::Backfill backfill) {
+  return kBackfills.at(static_cast<std::size_t>(backfill));
 }
 
 std::string help_text() { return std::string(kHelp) + sim::scenario_forms(); }

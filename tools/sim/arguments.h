@@ -5,11 +5,13 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/base/clock.h"
 #include "core/base/result.h"
 #include "core/model/resource.h"
+#include "scheduler/sim/replay/replay.h"
 
 namespace bobbin::study {
 
@@ -27,6 +29,7 @@ struct Arguments {
   std::vector<std::string> confs;
   std::vector<std::string> policies;
   std::vector<double> loads;
+  std::vector<sim::Backfill> backfills;
   std::optional<std::uint64_t> seed;
 
   std::optional<Resource> cluster;
@@ -48,5 +51,6 @@ struct Arguments {
 
 Result<Arguments> parse_arguments(std::span<const std::string> words);
 std::string help_text();
+std::string_view word_for(sim::Backfill backfill);  // as --backfill takes it
 
 }  // namespace bobbin::study

@@ -48,6 +48,7 @@ double share_of_wishes(const Figures& figures) {
 double use_to_entitlement(const QueueOutcome& queue) { return queue.use_to_entitlement(); }
 
 constexpr std::string_view kLocality = "Locality";
+constexpr std::string_view kPromises = "Promises";
 
 constexpr auto kRunFigures = std::to_array<Figure<Figures>>({
     {"jobs", "finished", of_run<&Figures::jobs>, say_count, kHigher, "Jobs"},
@@ -81,6 +82,9 @@ constexpr auto kRunFigures = std::to_array<Figure<Figures>>({
     {"rack_local", "in its rack", share_of_wishes<&Figures::rack_local>, say_share, kNeither,
      kLocality},
     {"grants", "", of_run<&Figures::grants>},
+    {"promises_kept", "kept", of_run<&Figures::promises_kept>, say_count, kNeither, kPromises},
+    {"promises_broken", "broken", of_run<&Figures::promises_broken>, say_count, kNeither,
+     kPromises},
 });
 
 constexpr auto kQueueFigures = std::to_array<Figure<QueueOutcome>>({
@@ -112,9 +116,12 @@ std::vector<Figure<Figures>> shown_figures(const Study& study) {
       study.runs, [](const Run& run) { return run.outcome.figures.wishing > 0; });
   const bool memory = std::ranges::any_of(
       study.runs, [](const Run& run) { return run.outcome.figures.memory_utilisation > 0; });
+  const bool backfills = std::ranges::any_of(
+      study.runs, [](const Run& run) { return run.backfill != sim::Backfill::kOff; });
   std::vector<Figure<Figures>> shown;
   for (const Figure<Figures>& figure : kRunFigures) {
     if (figure.key == "memory_utilisation" && !memory) continue;
+    if (figure.group == kPromises && !backfills) continue;
     if (!figure.label.empty() && (wishes || figure.group != kLocality)) shown.push_back(figure);
   }
   return shown;
@@ -156,6 +163,9 @@ std::vector<std::pair<std::string_view, std::string>> circumstances(const Study&
   };
   if (shared(&Run::conf) && !first.conf.empty()) all.emplace_back("Conf", first.conf);
   if (shared(&Run::load) && first.load != 1) all.emplace_back("Load", plain(first.load));
+  if (shared(&Run::backfill) && first.backfill != sim::Backfill::kOff) {
+    all.emplace_back("Backfill", word_for(first.backfill));
+  }
   if (study.seed) all.emplace_back("Seed", std::to_string(*study.seed));
   return all;
 }

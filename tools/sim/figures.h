@@ -32,7 +32,8 @@ struct Figure {
 
 std::span<const Figure<sim::Figures>> run_figures();
 std::span<const Figure<sim::QueueOutcome>> queue_figures();
-// Those of run_figures() that are for people; locality only if some task wished for a host.
+// Those of run_figures() that are for people; locality only if some task wished for a host, and
+// promises only with backfill.
 std::vector<Figure<sim::Figures>> shown_figures(const Study& study);
 
 // One queue in all runs, whose policies may write it with or without "root.".

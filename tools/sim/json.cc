@@ -33,6 +33,7 @@ Json run_json(const Study& study, const Run& run) {
   object["policy"] = run.policy;
   object["conf"] = run.conf.empty() ? Json() : Json(run.conf);
   object["load"] = number(run.load);
+  object["backfill"] = word_for(run.backfill);
   object["seed"] = study.seed ? Json(*study.seed) : Json();
   object["trace"] = study.trace.file;
   object["format"] = format_name(study.trace.format);

@@ -103,6 +103,9 @@ std::string name_of(const Run& run, const Arguments& arguments, const Plan& plan
   if (arguments.confs.size() > 1) parts.push_back(distinct_end(run.conf, arguments.confs));
   if (arguments.policies.size() > 1) parts.push_back(run.policy);
   if (arguments.loads.size() > 1) parts.push_back(fmt::format("load {:g}", run.load));
+  if (arguments.backfills.size() > 1) {
+    parts.push_back(fmt::format("backfill {}", word_for(run.backfill)));
+  }
   const std::string name = parts.empty() ? run.policy : fmt::format("{}", fmt::join(parts, ", "));
   const bool taken = std::ranges::any_of(
       plan.entries, [&](const Plan::Entry& earlier) { return earlier.run.name == name; });
@@ -119,10 +122,13 @@ Result<Plan> make_plan(const Arguments& arguments) {
     for (const std::string& policy : or_else(arguments.policies, {})) {
       const Plan::Entry chosen = BOBBIN_TRY(choose_rules(folder, policy, plan));
       for (const double load : or_else(arguments.loads, 1.0)) {
-        Plan::Entry entry = chosen;
-        entry.run.load = load;
-        entry.run.name = name_of(entry.run, arguments, plan);
-        plan.entries.push_back(std::move(entry));
+        for (const sim::Backfill backfill : or_else(arguments.backfills, sim::Backfill::kOff)) {
+          Plan::Entry entry = chosen;
+          entry.run.load = load;
+          entry.run.backfill = backfill;
+          entry.run.name = name_of(entry.run, arguments, plan);
+          plan.entries.push_back(std::move(entry));
+        }
       }
     }
   }
@@ -151,7 +157,8 @@ Result<sim::ReplaySetup> make_setup(const Plan::Entry& entry, const Study& study
   sim::ReplaySetup setup{.name = entry.run.name,
                          .nodes = study.cluster.nodes,
                          .rules = entry.rules,
-                         .load = entry.run.load};
+                         .load = entry.run.load,
+                         .backfill = entry.run.backfill};
   if (study.seed) setup.seed = *study.seed;
   const std::vector<std::string>& names = study.cluster.names;
   LabelId id;

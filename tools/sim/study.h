@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "scheduler/sim/replay/outcome.h"
+#include "scheduler/sim/replay/replay.h"
 #include "tools/sim/cluster.h"
 
 namespace bobbin::study {
@@ -14,6 +15,7 @@ struct Run {
   std::string policy;  // a plug-in by its file's name, so that no report depends on the folder
   std::string conf;    // empty if there is no such folder
   double load = 1;
+  sim::Backfill backfill = sim::Backfill::kOff;
   sim::Outcome outcome;
 };
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/base/text.h"
+#include "core/model/gpus.h"
 #include "core/model/units.h"
 #include "scheduler/policy/capacity/large_tasks.h"
 #include "scheduler/policy/capacity/user_limits.h"
@@ -35,6 +36,7 @@ class Explainer {
   [[nodiscard]] Text barred() const;
   [[nodiscard]] Text at_maximum() const;
   [[nodiscard]] Text at_user_limit() const;
+  [[nodiscard]] Text gang_over_limit() const;
   [[nodiscard]] Text yielding() const;
   [[nodiscard]] Text behind_another() const;
   [[nodiscard]] Text for_locality() const;
@@ -76,7 +78,9 @@ std::string Explainer::amount(const Resource& counted) const {
   for (std::size_t kind = Resource::kFirstNamed; kind < calc_.kinds(); ++kind) {
     if (size_[kind] == 0) continue;
     const std::string& named = books_.rules().common().resource_names[kind - Resource::kFirstNamed];
-    text += fmt::format(" and {} {}", size[kind], printable(named));
+    text += named == kGpuName
+                ? fmt::format(" and {:g} gpu", static_cast<double>(size[kind]) / kMilli)
+                : fmt::format(" and {} {}", size[kind], printable(named));
   }
   return text;
 }
@@ -224,6 +228,16 @@ Explainer::Text Explainer::at_user_limit() const {
                      key(leaf_, "minimum-user-limit-percent"));
 }
 
+Explainer::Text Explainer::gang_over_limit() const {
+  if (!gang_passes_user_cap(books_, ask_)) return std::nullopt;
+  const float weight = app_.user->weight;
+  return fmt::format(
+      "its {} tasks start together and count for {}, but user {} holds {} in queue {} and has a "
+      "limit of {} ({})",
+      ask_.gang, amount(size_), user(), amount(app_.user->under[label_.value].used), name(leaf_),
+      bound(calc_.times(user_cap(books_, leaf_, label_), weight)), key(leaf_, "user-limit-factor"));
+}
+
 // Whether the nodes with its label have enough free between them.
 bool Explainer::has_room() const {
   Resource free;
@@ -343,9 +357,10 @@ std::string Explainer::prospects() const {
 
 Explanation explain(const Books& books, const Activation& activation, const AskShare& ask) {
   const Explainer explainer(books, activation, ask);
-  for (const auto way : {&Explainer::parked, &Explainer::pending, &Explainer::short_of_nodes,
-                         &Explainer::barred, &Explainer::at_maximum, &Explainer::at_user_limit,
-                         &Explainer::yielding, &Explainer::behind_another}) {
+  for (const auto way :
+       {&Explainer::parked, &Explainer::pending, &Explainer::short_of_nodes, &Explainer::barred,
+        &Explainer::at_maximum, &Explainer::at_user_limit, &Explainer::gang_over_limit,
+        &Explainer::yielding, &Explainer::behind_another}) {
     if (Explainer::Text text = (explainer.*way)()) return {true, *std::move(text)};
   }
   for (const auto way : {&Explainer::for_locality, &Explainer::in_line}) {

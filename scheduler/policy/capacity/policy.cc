@@ -91,7 +91,7 @@ Refusal CapacityPolicy::admit(const AskShare& ask) const {
     }
   }
   const Resource limit = user_limit(books, *app.leaf, *app.user, ask.label);
-  if (app.stage != App::Stage::kActive ||
+  if (app.stage != App::Stage::kActive || gang_passes_user_cap(books, ask) ||
       calc.less(books.cluster(), limit, app.user->under[ask.label.value].used)) {
     return {&ask, leaf};
   }

@@ -144,4 +144,17 @@ Resource user_cap(const Books& books, const Queue& leaf, LabelId label) {
   return books.calculator().times(book.yardstick, factor);
 }
 
+bool gang_passes_user_cap(const Books& books, const AskShare& ask, bool alone) {
+  if (ask.gang == 1) return false;
+  const Calculator& calc = books.calculator();
+  const App& app = Books::app(ask.app());
+  const Resource cap =
+      weighted(books, calc.round_up(user_cap(books, *app.leaf, ask.label)), *app.user);
+  // A cap of all the nodes only says that there is no room yet.
+  if (calc.fits(books.nodes_with(ask.label), cap)) return false;
+  const Resource others = calc.from_engine(ask.demand().charged - ask.each().charged);
+  return calc.less(books.cluster(), cap,
+                   alone ? others : app.user->under[ask.label.value].used + others);
+}
+
 }  // namespace bobbin::capacity

@@ -27,5 +27,8 @@ void consult_user_limit(Queue& leaf, LabelId label, Limiting limiting = Limiting
 
 // The most that user-limit-factor lets a user of weight 1 have.
 Resource user_cap(const Books& books, const Queue& leaf, LabelId label);
+// Whether that would refuse the last member of the ask's gang, if they were granted one by one:
+// now, or if its user held nothing.
+bool gang_passes_user_cap(const Books& books, const AskShare& ask, bool alone = false);
 
 }  // namespace bobbin::capacity

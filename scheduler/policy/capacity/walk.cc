@@ -1,5 +1,7 @@
 #include "scheduler/policy/capacity/walk.h"
 
+#include <algorithm>
+
 #include "scheduler/policy/capacity/user_limits.h"
 
 namespace bobbin::capacity {
@@ -227,6 +229,7 @@ Walk::Outcome Walk::visit_leaf(const Share& share, Queue& leaf, Budget& budget) 
 Walk::Outcome Walk::visit_apps(const Share& share, Queue& leaf, Budget& budget,
                                const App* barrier) {
   bool all_refused = true;
+  behind_gangs_.clear();
   const std::size_t set_aside_before = to_set_aside_.size();
   for (const Share* next = offer_->first(share, kAll); next != nullptr;
        next = offer_->next(*next, kAll)) {
@@ -239,6 +242,7 @@ Walk::Outcome Walk::visit_apps(const Share& share, Queue& leaf, Budget& budget,
       continue;
     }
     all_refused = false;
+    if (std::ranges::find(behind_gangs_, app.user) != behind_gangs_.end()) continue;
     const Outcome outcome = visit_app(app, budget);
     if (outcome != Outcome::kProposed && outcome != Outcome::kLimited) continue;
     if (outcome == Outcome::kLimited) leaf.stopped_at = {next->id};

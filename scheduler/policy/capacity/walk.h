@@ -97,6 +97,7 @@ class Walk {
   // Scratch space, kept so that an offer allocates nothing.
   std::vector<std::pair<SortKey, const Share*>> siblings_;
   std::vector<const Share*> to_set_aside_;
+  std::vector<const User*> behind_gangs_;  // of the leaf in hand, whose gangs wait for their limit
   std::vector<const AskShare*> indifferent_;  // that have missed this node, but mind not where
 };
 

@@ -11,6 +11,17 @@ bool wants_more_than_reserved(const AskShare& ask) {
   return ask.outstanding() > ask.reservations.size();
 }
 
+// Whether the leaf or a queue above it, up to the root, has too little of a named resource left.
+bool is_short_of_named(const Queue& leaf, LabelId label, const Resource& size) {
+  for (std::size_t kind = Resource::kFirstNamed; kind < Resource::kKinds; ++kind) {
+    for (const Queue* queue = &leaf; queue != nullptr && size[kind] > 0; queue = queue->parent) {
+      const Queue::Under& book = (*queue)[label];
+      if (book.used[kind] + size[kind] > book.quota.maximum[kind]) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Walk::Outcome Walk::visit_app(const App& app, const Budget& budget) {
@@ -31,6 +42,11 @@ Walk::Outcome Walk::visit_ask(const App& app, const AskShare& ask, const Budget&
   const Resource size = books_.size(ask);
   const bool spans = ask.demand().may_span;
   if (spans && must_yield(books_, ask)) return Outcome::kNextAsk;
+  if (ask.gang > 1 && gang_passes_user_cap(books_, ask)) {
+    if (gang_passes_user_cap(books_, ask, /*alone=*/true)) return Outcome::kNextAsk;
+    behind_gangs_.push_back(app.user);  // or its user's later jobs would keep it at the limit
+    return Outcome::kNextApp;
+  }
   if (!calc_.fits(
           size, looks_on ? budget.headroom + app.under[label_.value].reserved : budget.headroom) ||
       (spans && !borrowing_ && books_.full(*app.leaf, label_, size) != nullptr)) {
@@ -43,6 +59,11 @@ Walk::Outcome Walk::visit_ask(const App& app, const AskShare& ask, const Budget&
     if (spans && withholder_ == nullptr && !offer_->fits(ask) &&
         propose_span(ask, Locality::kAnywhere)) {
       return Outcome::kProposed;
+    }
+    // Idle cores bring no GPU nearer, and while the engine backfills it keeps the room itself.
+    if (spans && (is_short_of_named(*app.leaf, label_, size) ||
+                  (offer_->backfilling() && !offer_->fits(ask)))) {
+      return Outcome::kNextAsk;
     }
     limited_size_ = size;
     return Outcome::kLimited;

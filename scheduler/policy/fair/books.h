@@ -58,7 +58,7 @@ struct App {
   // only when an ask is made.
   [[nodiscard]] bool outsizes(const AskShare& ask) const {
     return queue->settings->native &&
-           !ask.demand().reserved.fits_in(queue->settings->largest_container);
+           !ask.each().reserved.fits_in(queue->settings->largest_container);
   }
 
   const AppShare* share = nullptr;

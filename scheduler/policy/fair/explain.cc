@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/model/gpus.h"
 #include "core/model/units.h"
 #include "scheduler/policy/fair/large_tasks.h"
 #include "scheduler/policy/fair/order.h"
@@ -17,7 +18,10 @@ std::string path_of(const Queue& queue, const Books& books) {
 std::string describe(const Resource& amount, std::size_t kind, const FairRules& rules) {
   if (kind == Resource::kCores) return format_cores(amount[kind]);
   if (kind != Resource::kMemory) {
-    return fmt::format("{} {}", amount[kind], printable(rules.config().site.types.all[kind].name));
+    const std::string& name = rules.config().site.types.all[kind].name;
+    if (name == kGpuName)
+      return fmt::format("{:g} gpu", static_cast<double>(amount[kind]) / kMilli);
+    return fmt::format("{} {}", amount[kind], printable(name));
   }
   // In whole units only: a limit that is missed by one MB must not look as if it were met.
   constexpr std::int64_t kGigabyte = 1024;
@@ -68,7 +72,7 @@ class Explainer {
   [[nodiscard]] std::string refusal() const {
     const Resource& size = ask_.demand().charged;
     if (app_.outsizes(ask_))
-      return describe_excess(ask_.demand().reserved, leaf_.id(), books_.rules());
+      return describe_excess(ask_.each().reserved, leaf_.id(), books_.rules());
     for (const Queue* queue = &leaf_; queue != nullptr; queue = queue->parent) {
       if (!fits_with_all_nodes(*queue, size)) return never_fits(*queue);
     }

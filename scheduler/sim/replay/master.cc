@@ -51,8 +51,13 @@ std::optional<Duration> Master::speak(Duration now) {
     Ask& ask = asks_[id.value];
     ask.listed = false;
     if (std::exchange(ask.resized, false) || ask.backlog.size() == 0) {
-      world_.door.post(event::SetAsk{app_, id, ask.priority, ask.granted + ask.backlog.size(),
-                                     ask.terms->demand, ask.terms->label});
+      world_.door.post(event::SetAsk{.app = app_,
+                                     .ask = id,
+                                     .priority = ask.priority,
+                                     .total = ask.granted + ask.backlog.size(),
+                                     .demand = ask.terms->demand,
+                                     .label = ask.terms->label,
+                                     .time_limit = ask.time_limit});
     }
     ask.backlog.tell(world_.door, app_, id);
   }
@@ -104,6 +109,12 @@ void Master::want(AskId id, std::uint32_t group, std::uint32_t count) {
   Ask& ask = asks_[id.value];
   ask.backlog.add(group, count, wish);
   ask.resized = true;
+  if (job_.native && world_.backfill != Backfill::kOff) {
+    // Zero would be no limit.
+    const Duration least = world_.backfill == Backfill::kRequested ? job_.estimate : Duration();
+    ask.time_limit =
+        std::max({ask.time_limit, least, world_.trace.groups[group].duration, Duration(1)});
+  }
   list(id);
   world_.meter.want(account_, *ask.terms, count);
 }

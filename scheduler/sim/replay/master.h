@@ -7,6 +7,7 @@
 #include "scheduler/sim/replay/backlog.h"
 #include "scheduler/sim/replay/clerk.h"
 #include "scheduler/sim/replay/meter.h"
+#include "scheduler/sim/replay/replay.h"
 
 namespace bobbin::sim {
 
@@ -19,6 +20,7 @@ class Master {
     const Clerk& clerk;
     Meter& meter;
     Door& door;
+    Backfill backfill;
   };
 
   // `account` is its queue in the meter.
@@ -55,6 +57,7 @@ class Master {
     bool resized = false;       // the scheduler has another total
     bool listed = false;        // in news_
     Backlog backlog;
+    Duration time_limit{};  // the longest of its tasks'
   };
 
   [[nodiscard]] bool is_in_mid_stage() const;

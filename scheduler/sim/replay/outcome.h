@@ -99,6 +99,9 @@ struct Figures {
   std::uint64_t wishing = 0;
   std::uint64_t node_local = 0;
   std::uint64_t rack_local = 0;
+  // Of the grants that a reservation was promised a start for: by the earliest such, and after it.
+  std::uint64_t promises_kept = 0;
+  std::uint64_t promises_broken = 0;
 };
 
 // Means over equal steps from time 0. All lists are equally long, and reach the last end.

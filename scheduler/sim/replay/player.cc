@@ -42,6 +42,11 @@ Outcome blank_outcome(const Trace& trace, const ReplaySetup& setup, const Rulebo
                   .warnings = book.warnings,
                   .nodes = setup.nodes.size()};
   for (const ReplayNode& node : setup.nodes) outcome.capacity += node.capacity;
+  if (setup.backfill != Backfill::kOff && std::ranges::none_of(trace.jobs, &TraceJob::native)) {
+    outcome.warnings.emplace_back(
+        "nothing is backfilled, since this trace has only YARN containers, which have no time "
+        "limit");
+  }
   outcome.jobs.resize(trace.jobs.size());
   return outcome;
 }
@@ -57,7 +62,7 @@ Player::Player(const Trace& trace, const ReplaySetup& setup, Rulebook book)
       clerk_(trace, setup.nodes, scheduler_),
       meter_(outcome_.capacity),
       log_(setup),
-      world_{trace, setup.nodes, clerk_, meter_, door_},
+      world_{trace, setup.nodes, clerk_, meter_, door_, setup.backfill},
       lots_(setup.seed),
       next_arrival_(arrival(0)),
       jobs_(trace.jobs.size()) {}
@@ -96,6 +101,9 @@ Result<Outcome> Player::play() {
         "a larger cluster",
         how_often(circles_), seconds(first_circle_)));
   }
+  const engine::Promises promises = scheduler_.promises();
+  outcome_.figures.promises_kept = promises.kept;
+  outcome_.figures.promises_broken = promises.broken;
   meter_.report(outcome_);
   summarize(trace_, outcome_);
   return std::move(outcome_);

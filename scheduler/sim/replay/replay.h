@@ -29,6 +29,13 @@ struct Progress {
   double time_s = 0;             // on the virtual clock
 };
 
+// Which time limits native tasks give the scheduler, for backfill. No task outlasts its own.
+enum class Backfill : std::uint8_t {
+  kOff,        // none
+  kExact,      // their run times
+  kRequested,  // their job's estimate, or the run time if that is longer
+};
+
 struct ReplaySetup {
   std::string name;  // only passed on to the outcome
   // One to kMostNodes. The trace's host number h stands for nodes[h % nodes.size()].
@@ -38,6 +45,7 @@ struct ReplaySetup {
   RuleSource rules;
   std::uint64_t seed = 1;  // orders what ends at the same instant
   double load = 1;         // above 0; with 2, jobs arrive twice as fast
+  Backfill backfill = Backfill::kOff;
 
   // Both are optional, and are called on the thread that plays this setup.
   // Takes whole lines, many at a time: one for each arrival, grant, end, preemption and skip, with
