@@ -61,6 +61,8 @@ struct Source {
   bool paired = false;  // with the source before it, item by item
   // Its numbers are never appended to the command, and are in BOBBIN_ARRAY_INDEX. It comes first.
   bool array = false;
+  // The name of a table's column. A table is one source for each, paired with the one before.
+  std::string column;
 };
 
 // Sources multiply, and the last changes fastest. With no source there is one task with no item.

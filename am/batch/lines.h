@@ -20,8 +20,9 @@ class LineSplitter {
   using Sink = std::function<void(std::string_view line)>;
 
   // `name` is for errors. With `skip_comments`, lines that start with # are dropped too.
-  LineSplitter(std::string name, bool skip_comments)
-      : name_(std::move(name)), skip_comments_(skip_comments) {}
+  // With `nul`, a NUL ends each entry instead, and any other byte is part of it.
+  LineSplitter(std::string name, bool skip_comments, bool nul = false)
+      : name_(std::move(name)), skip_comments_(skip_comments), nul_(nul) {}
 
   // Passes on each line that `bytes` completes. No bytes means the end of the list.
   Status feed(std::string_view bytes, const Sink& sink);
@@ -32,9 +33,12 @@ class LineSplitter {
  private:
   [[nodiscard]] Status check_line() const;
   void end_line(const Sink& sink);
+  Status feed_nul(std::string_view bytes, const Sink& sink);
+  void end_entry(const Sink& sink);
 
   std::string name_;
   bool skip_comments_;
+  bool nul_;
   std::string line_;
   std::uint64_t number_ = 1;
   std::uint64_t first_padded_ = 0;

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <optional>
 
+#include "am/batch/columns.h"
+
 namespace bobbin::batch {
 namespace {
 
@@ -24,8 +26,27 @@ constexpr auto kForms = std::to_array<Form>({{"", Kind::kItem, true},
                                              {"@cores", Kind::kCores, false},
                                              {"@memory_mb", Kind::kMemory, false}});
 
+std::optional<Placeholder> leading_column(std::string_view text,
+                                          std::span<const std::string> columns) {
+  const std::string_view body = columns.empty() ? std::string_view() : braced_text(text);
+  if (body.empty()) return std::nullopt;
+  // A name may itself end in a dot, as "No." does.
+  const std::string_view name = find_column(body, columns) ? body : without_modifier(body);
+  const auto exact = find_column(name, columns);
+  const auto column = exact ? exact : nearest_column(name, columns);
+  if (!column) return std::nullopt;
+  Placeholder hole{.typed = std::string(text.substr(0, body.size() + 2)),
+                   .column = *column + 1,
+                   .misspelt = !exact};
+  for (const Form& form : kForms) {
+    if (form.body == body.substr(name.size())) hole.kind = form.kind;
+  }
+  return hole;
+}
+
 // The placeholder with which `text` starts, if any.
-std::optional<Placeholder> leading_placeholder(std::string_view text) {
+std::optional<Placeholder> leading_placeholder(std::string_view text,
+                                               std::span<const std::string> columns) {
   if (!text.starts_with('{')) return std::nullopt;
   std::string_view rest = text.substr(1);
   std::size_t source = 0;
@@ -38,12 +59,13 @@ std::optional<Placeholder> leading_placeholder(std::string_view text) {
     if (source != 0 && !form.takes_source) continue;
     return Placeholder{form.kind, source, {text.begin(), rest.begin() + form.body.size() + 1}};
   }
-  return std::nullopt;
+  return leading_column(text, columns);
 }
 
-// ${1} and ${#} mean something to a shell, which may be the command itself. ${} does not.
+// ${1}, ${#} and ${name} mean something to a shell, which may be the command itself. ${} does not.
 bool is_shell_parameter(std::string_view before, const Placeholder& hole) {
-  return before.ends_with('$') && (hole.source != 0 || hole.kind == Kind::kNumber);
+  return before.ends_with('$') &&
+         (hole.source != 0 || hole.column != 0 || hole.kind == Kind::kNumber);
 }
 
 std::string_view without_extension(std::string_view path) {
@@ -83,6 +105,9 @@ void Placeholder::fill(const Values& values, std::vector<std::string>& out) cons
     out.push_back(std::to_string(values.number));
   } else if (of_grant()) {
     out.push_back(std::to_string(kind == Kind::kCores ? values.cores : values.memory_mb));
+  } else if (column != 0) {
+    const std::string& cell = values.cells[column - 1];
+    out.emplace_back(cell.empty() ? std::string_view() : part_of(cell, kind));
   } else {
     for (const auto& item : source == 0 ? values.items : values.items.subspan(source - 1, 1)) {
       out.emplace_back(part_of(item, kind));
@@ -90,14 +115,15 @@ void Placeholder::fill(const Values& values, std::vector<std::string>& out) cons
   }
 }
 
-Word Word::parse(std::string_view typed) {
+Word Word::parse(std::string_view typed, std::span<const std::string> columns) {
   Word word;
   while (!typed.empty()) {
-    const auto inner = typed[0] == '{' ? leading_placeholder(typed.substr(1)) : std::nullopt;
+    const auto inner =
+        typed[0] == '{' ? leading_placeholder(typed.substr(1), columns) : std::nullopt;
     if (inner && typed.substr(1 + inner->typed.size()).starts_with('}')) {
       word.texts.back() += inner->typed;
       typed.remove_prefix(inner->typed.size() + 2);
-    } else if (auto hole = leading_placeholder(typed);
+    } else if (auto hole = leading_placeholder(typed, columns);
                hole && !is_shell_parameter(word.texts.back(), *hole)) {
       typed.remove_prefix(hole->typed.size());
       word.holes.push_back(std::move(*hole));

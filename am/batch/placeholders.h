@@ -1,4 +1,4 @@
-// Words with placeholders such as {} and {2/.}: parsed once, filled in for each task.
+// Words with placeholders such as {}, {2/.} and {sample}: parsed once, filled in for each task.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,7 @@ struct Values {
   std::uint64_t number = 0;
   std::int64_t cores = 0;
   std::int64_t memory_mb = 0;
+  std::span<const std::string> cells;  // of its row of a table
 };
 
 struct Placeholder {
@@ -32,6 +33,8 @@ struct Placeholder {
   Kind kind = Kind::kItem;
   std::size_t source = 0;  // from 1; 0 is every source
   std::string typed;       // for errors
+  std::size_t column = 0;  // from 1, if it stands for a cell and not for a source
+  bool misspelt = false;   // only resembles that column's name
 
   [[nodiscard]] bool of_grant() const { return kind == Kind::kCores || kind == Kind::kMemory; }
   // Adds its value to `out`: several, if it stands for every source.
@@ -44,7 +47,7 @@ struct Word {
   std::vector<Placeholder> holes;
 
   // Braces that are no placeholder stay as typed, and {{2}} gives {2}.
-  static Word parse(std::string_view typed);
+  static Word parse(std::string_view typed, std::span<const std::string> columns = {});
   static Word literal(std::string_view text) { return {.texts = {std::string(text)}}; }
 
   void append(const Word& more);

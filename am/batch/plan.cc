@@ -5,6 +5,15 @@
 #include <algorithm>
 
 namespace bobbin::batch {
+namespace {
+
+Status claim_files(const Task& task, std::uint64_t number, PathClaims& claims) {
+  if (task.fault) return {};
+  BOBBIN_TRY(claims.claim(task.out_path, number));
+  return claims.claim(task.err_path, number);
+}
+
+}  // namespace
 
 Status Plan::check(std::uint64_t most) const {
   const bool each = recipe_.faults_vary();
@@ -18,6 +27,17 @@ Status Plan::check(std::uint64_t most) const {
     return *task.fault;
   }
   return {};
+}
+
+Status Plan::check_files() const {
+  if (!recipe_.claims_files()) return {};
+  PathClaims claims;
+  const std::uint64_t count = std::min(items_.available(), kMaxCheckedTasks);
+  for (std::uint64_t index = 0; index < count; ++index) {
+    BOBBIN_TRY(claim_files(peek(index), index + 1, claims));
+  }
+  // An item that is yet to arrive cannot change this one.
+  return items_.closed() ? Status() : claims.claim(recipe_.fixed_file(), count + 1);
 }
 
 Duration Plan::longest_time_limit() const {
@@ -41,6 +61,11 @@ std::optional<Task> Plan::next() {
   if (next_ >= items_.available()) return std::nullopt;
   Task task = peek(next_++);
   items_.forget_before(next_);
+  if (!recipe_.claims_files()) return task;
+  if (const Status claimed = claim_files(task, next_, claims_); !claimed) {
+    task.fault = claimed.error();
+    task.skip = Skip::kNo;
+  }
   return task;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "am/batch/items.h"
+#include "am/batch/output_paths.h"
 #include "am/batch/recipe.h"
 #include "am/batch/task.h"
 
@@ -33,6 +34,8 @@ class Plan final : public TaskSource {
   // The first fault among the tasks whose items have arrived, so that a job with a bad item is
   // refused before any of it runs. For use before next().
   [[nodiscard]] Status check(std::uint64_t most = kMaxCheckedTasks) const;
+  // Refuses output patterns that give two of those tasks one file.
+  [[nodiscard]] Status check_files() const;
   // Among the tasks that check() sees; zero if they have none.
   [[nodiscard]] Duration longest_time_limit() const;
   // A task that next() has not yet given, counting from 0.
@@ -47,6 +50,7 @@ class Plan final : public TaskSource {
   Items items_;
   std::optional<Machine> machine_;
   std::vector<Digest> done_;
+  PathClaims claims_;  // of the tasks that next() has given
   std::uint64_t next_ = 0;
 };
 

@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "am/batch/columns.h"
+#include "am/batch/output_paths.h"
+#include "core/model/gpus.h"
 #include "core/model/units.h"
 
 namespace bobbin::batch {
@@ -13,6 +17,52 @@ namespace {
 constexpr std::size_t kMaxCommandBytes = 6 << 20;
 
 bool varies(const std::optional<Word>& word) { return word && !word->holes.empty(); }
+
+// What it has in braces that are no placeholder, though they look like one.
+std::vector<std::string> stray_names(const Word& word) {
+  std::vector<std::string> names;
+  for (const std::string& text : word.texts) add_braced_names(text, names);
+  return names;
+}
+
+// A table may yet make a placeholder of any braces.
+bool is_constant(const Word& word) {
+  return word.holes.empty() && word.texts.front().find('{') == std::string::npos;
+}
+
+bool has_empty_cell(const Word& word, const Values& values) {
+  return std::ranges::any_of(word.holes, [&](const Placeholder& hole) {
+    return hole.column != 0 && without_padding(values.cells[hole.column - 1]).empty();
+  });
+}
+
+std::string list_columns(std::span<const std::string> columns) {
+  std::string list;
+  for (const std::string& column : columns) list += fmt::format(" {{{}}}", column);
+  return "its columns are" + list;
+}
+
+// Returns the name.
+Result<std::string> check_resource(const std::string& typed) {
+  const std::size_t equals = typed.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    return Error{fmt::format("--resource: '{}' names no amount of a resource", typed),
+                 "write NAME=N, as in licence=1 or scratch=20G"};
+  }
+  std::string name = typed.substr(0, equals);
+  if (name == kGpuName) return Error{"--resource does not count GPUs", "use --gpus"};
+  return name;
+}
+
+Status set_named(const std::string& name, std::int64_t amount, const Machine& machine,
+                 Resource& size) {
+  if (const auto kind = kind_named(name, machine.resource_names)) {
+    size[*kind] = amount;
+  } else if (amount > 0) {
+    return lacks_resource(name, machine.resource_names);
+  }
+  return {};
+}
 
 // Whole cores if there is one, so that they are the task's own. With no room at all it is one core,
 // whose refusal then names the cause.
@@ -45,27 +95,75 @@ Request standing_request(std::uint32_t max_running, std::optional<std::uint64_t>
   return default_request(max_running, tasks, room, room.millicores());
 }
 
-Result<Recipe> Recipe::parse(const RecipeText& text) {
-  const auto to_word = text.literal ? Word::literal : Word::parse;
-  Recipe recipe;
-  recipe.shell_ = text.shell;
-  for (const std::string& typed : text.command) recipe.words_.push_back(to_word(typed));
-
-  Recipe fixed;  // the sizes that can be checked before there is any item
-  for (const auto& [typed, size] :
-       {std::pair(&text.cores, &Recipe::cores_), std::pair(&text.memory, &Recipe::memory_),
-        std::pair(&text.time, &Recipe::time_)}) {
-    if (!*typed) continue;
-    const Word& word = (recipe.*size).emplace(to_word(**typed));
-    if (std::ranges::any_of(word.holes, &Placeholder::of_grant)) {
-      return Error{fmt::format("the size '{}' depends on the grant, which depends on it", **typed),
-                   "use {@cores} and {@memory_mb} only in the command"};
-    }
-    if (word.holes.empty()) fixed.*size = word;
+std::vector<std::string> RecipeText::words() const {
+  std::vector<std::string> all = command;
+  all.insert(all.end(), resources.begin(), resources.end());
+  for (const auto* word : {&cores, &memory, &time, &gpus, &out, &err}) {
+    if (*word) all.push_back(**word);
   }
-  Task task;
-  BOBBIN_TRY(fixed.fill_sizes(task, {}, std::nullopt));
+  return all;
+}
+
+Result<Recipe> Recipe::parse(const RecipeText& text) {
+  Recipe recipe;
+  recipe.text_ = text;
+  BOBBIN_TRY(recipe.parse_words({}));
+  for (const Setting& size : recipe.sizes_) {
+    if (std::ranges::none_of(size.word.holes, &Placeholder::of_grant)) continue;
+    return Error{fmt::format("{} depends on the grant, which depends on it", size.option),
+                 "use {@cores} and {@memory_mb} only in the command"};
+  }
+  for (const auto* file : {&recipe.out_, &recipe.err_}) {
+    if (!*file || std::ranges::none_of((*file)->holes, &Placeholder::of_grant)) continue;
+    return Error{"the name of an output file cannot depend on the grant",
+                 "use {@cores} and {@memory_mb} only in the command"};
+  }
+  if (text.learns_memory() && recipe.command_has(Placeholder::Kind::kMemory)) {
+    return Error{"with -m auto each try has its own limit, which {@memory_mb} cannot know",
+                 "have the task read the variable BOBBIN_MEMORY_MB"};
+  }
+  BOBBIN_TRY(recipe.check_fixed_settings());
   return recipe;
+}
+
+Status Recipe::parse_words(std::span<const std::string> columns) {
+  const auto to_word = [&](std::string_view typed) {
+    return text_.literal ? Word::literal(typed) : Word::parse(typed, columns);
+  };
+  words_.clear();
+  for (const std::string& typed : text_.command) words_.push_back(to_word(typed));
+  using Of = Setting::Of;
+  sizes_.clear();
+  if (text_.cores) sizes_.push_back({Of::kCores, "-c", "", to_word(*text_.cores)});
+  if (text_.memory && !learns_memory())
+    sizes_.push_back({Of::kMemory, "-m", "", to_word(*text_.memory)});
+  if (text_.time) sizes_.push_back({Of::kTime, "-t", "", to_word(*text_.time)});
+  if (text_.gpus)
+    sizes_.push_back({Of::kNamed, "--gpus", std::string(kGpuName), to_word(*text_.gpus)});
+  for (const std::string& typed : text_.resources) {
+    const std::string name = BOBBIN_TRY(check_resource(typed));
+    std::erase_if(sizes_, [&](const Setting& earlier) { return earlier.name == name; });
+    sizes_.push_back(
+        {Of::kNamed, "--resource " + name, name, to_word(typed.substr(name.size() + 1))});
+  }
+  if (text_.out) out_ = to_word(*text_.out);
+  if (text_.err) err_ = to_word(*text_.err);
+  return {};
+}
+
+Recipe Recipe::stand_in() const {
+  Recipe fixed;
+  fixed.text_ = {.command = {"true"}, .memory = text_.memory};
+  fixed.words_ = {Word::literal("true")};
+  for (const Setting& size : sizes_) {
+    if (is_constant(size.word)) fixed.sizes_.push_back(size);
+  }
+  return fixed;
+}
+
+Status Recipe::check_fixed_settings() const {
+  Task task;
+  return stand_in().fill_sizes(task, {}, std::nullopt);
 }
 
 std::vector<const Placeholder*> Recipe::placeholders() const {
@@ -74,8 +172,9 @@ std::vector<const Placeholder*> Recipe::placeholders() const {
     for (const Placeholder& hole : word.holes) all.push_back(&hole);
   };
   std::ranges::for_each(words_, add);
-  for (const auto* size : {&cores_, &memory_, &time_}) {
-    if (*size) add(**size);
+  for (const Setting& size : sizes_) add(size.word);
+  for (const auto* file : {&out_, &err_}) {
+    if (*file) add(**file);
   }
   return all;
 }
@@ -87,46 +186,153 @@ const Placeholder* Recipe::item_placeholder() const {
 }
 
 Status Recipe::bind(std::span<const Source> sources) {
+  std::vector<std::string> columns;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    if (sources[i].column.empty()) continue;
+    if (columns.empty()) first_column_ = i;
+    columns.push_back(sources[i].column);
+  }
+  columns_ = columns.size();
+  table_alone_ = columns_ > 0 && columns_ == sources.size();
+  if (columns_ > 0) BOBBIN_TRY(parse_words(columns));
+  if (!text_.literal)
+    BOBBIN_TRY(check_names(columns, columns_ > 0 ? sources[first_column_].name : ""));
+
+  const std::size_t numbered = table_alone_ ? columns_ : sources.size() - columns_;
   for (const Placeholder* hole : placeholders()) {
-    if (hole->source <= sources.size()) continue;
-    return Error{
-        fmt::format("{} stands for source {} of the items, but there {} only {}", hole->typed,
-                    hole->source, sources.size() == 1 ? "is" : "are", sources.size()),
-        fmt::format("to pass the braces on, write {{{}}} or give --literal", hole->typed)};
+    if (hole->source <= numbered) continue;
+    return Error{fmt::format("{} stands for {} {} of the items, but there {} only {}", hole->typed,
+                             table_alone_ ? "column" : "source", hole->source,
+                             numbered == 1 ? "is" : "are", numbered),
+                 fmt::format("to pass the braces on, write {{{}}} or give --literal", hole->typed)};
   }
   array_ = !sources.empty() && sources.front().array;
   names_grant_ = std::ranges::any_of(placeholders(), &Placeholder::of_grant);
   if (words_.empty()) return {};
+  BOBBIN_TRY(append_items(sources));
+  if (columns_ > 0) choose_naming_columns();
+  if (text_.shell) script_ = BOBBIN_TRY(ShellScript::parse(words_));
+  return {};
+}
+
+Status Recipe::check_names(std::span<const std::string> columns, const std::string& table) {
+  for (const Placeholder* hole : placeholders()) {
+    if (!hole->misspelt) continue;
+    return Error{fmt::format("{} is no column of {}", hole->typed, table),
+                 fmt::format("did you mean {{{}}}? To pass the braces on, write {{{}}}",
+                             columns[hole->column - 1], hole->typed)};
+  }
+  std::vector<const Word*> settings;  // in which braces can mean nothing else
+  settings.reserve(sizes_.size() + 2);
+  for (const Setting& size : sizes_) settings.push_back(&size.word);
+  for (const auto* file : {&out_, &err_}) {
+    if (*file) settings.push_back(&**file);
+  }
+  for (const Word* word : settings) {
+    const auto names = stray_names(*word);
+    if (names.empty()) continue;
+    if (columns.empty()) {
+      return Error{fmt::format("{{{}}} is no placeholder, since there is no table", names.front()),
+                   "give one with --table"};
+    }
+    return Error{fmt::format("{{{}}} is no column of {}", names.front(), table),
+                 list_columns(columns)};
+  }
+  if (columns.empty()) return {};
+  for (const Word& word : words_) {
+    for (const std::string& name : stray_names(word)) {
+      const bool escaped = find_column(name, columns) || nearest_column(name, columns);
+      if (escaped || name == "print" || name.find(' ') != std::string::npos) continue;  // as awk's
+      warnings_.push_back(fmt::format("{{{}}} is no column of {}, and stays as typed; {}", name,
+                                      table, list_columns(columns)));
+    }
+  }
+  return {};
+}
+
+// If the command does not place them itself. A column that gives a size has done its part.
+Status Recipe::append_items(std::span<const Source> sources) {
   const bool places_items = std::ranges::any_of(words_, [](const Word& word) {
     return !std::ranges::all_of(word.holes, &Placeholder::of_grant);
   });
+  std::size_t number = 0;
   for (std::size_t i = 0; i < sources.size() && !places_items; ++i) {
-    if (sources[i].array) continue;
-    if (shell_ && BOBBIN_TRY(ShellScript::parse(words_)).awaits_command()) {
+    Placeholder hole{.typed = "{}"};
+    if (sources[i].column.empty()) {
+      hole.source = ++number;
+    } else {
+      hole.column = i - first_column_ + 1;
+    }
+    const bool gives_size =
+        hole.column != 0 && std::ranges::any_of(sizes_, [&](const Setting& size) {
+          return std::ranges::count(size.word.holes, hole.column, &Placeholder::column) > 0;
+        });
+    if (sources[i].array || gives_size) continue;
+    if (text_.shell && BOBBIN_TRY(ShellScript::parse(words_)).awaits_command()) {
       return Error{
           "the command ends in an operator, so an item appended to it would be run as a command",
           "write {} where the item belongs"};
     }
-    words_.push_back(Word::parse(fmt::format("{{{}}}", i + 1)));
+    words_.push_back({.texts = {"", ""}, .holes = {std::move(hole)}});
   }
-  if (shell_) script_ = BOBBIN_TRY(ShellScript::parse(words_));
   return {};
 }
 
-bool Recipe::sizes_vary() const { return varies(cores_) || varies(memory_); }
+// A row is known by the cells that its command and files use, in the order of their use. So it is
+// the same task when columns are moved or added, or when a cell that only gives a size is edited.
+void Recipe::choose_naming_columns() {
+  const auto add = [&](const Word& word) {
+    for (const Placeholder& hole : word.holes) {
+      if (hole.of_grant() || hole.kind == Placeholder::Kind::kNumber) continue;
+      for (std::size_t column = 1; column <= columns_; ++column) {
+        const bool by_number = table_alone_ && (hole.source == 0 || hole.source == column);
+        const bool used = hole.column != 0 ? hole.column == column : by_number;
+        if (used && std::ranges::count(naming_columns_, column - 1) == 0)
+          naming_columns_.push_back(column - 1);
+      }
+    }
+  };
+  std::ranges::for_each(words_, add);
+  for (const auto* file : {&out_, &err_}) {
+    if (*file) add(**file);
+  }
+  if (naming_columns_.empty()) naming_columns_.push_back(0);
+}
 
-bool Recipe::time_varies() const { return varies(time_); }
+const Recipe::Setting* Recipe::size_of(Setting::Of of) const {
+  const auto found = std::ranges::find(sizes_, of, &Setting::of);
+  return found == sizes_.end() ? nullptr : &*found;
+}
+
+bool Recipe::sizes_vary() const {
+  return std::ranges::any_of(sizes_, [](const Setting& size) {
+    return size.of != Setting::Of::kTime && !size.word.holes.empty();
+  });
+}
+
+bool Recipe::time_varies() const {
+  const Setting* time = size_of(Setting::Of::kTime);
+  return time != nullptr && !time->word.holes.empty();
+}
 
 bool Recipe::program_varies() const {
-  return !shell_ && !words_.empty() && !words_.front().holes.empty();
+  return !text_.shell && !words_.empty() && !words_.front().holes.empty();
 }
 
 std::string Recipe::fixed_program() const {
-  return shell_ || words_.empty() ? bash_arguments({}).front() : words_.front().texts.front();
+  return text_.shell || words_.empty() ? bash_arguments({}).front() : words_.front().texts.front();
+}
+
+std::string Recipe::fixed_file() const {
+  for (const auto* file : {&out_, &err_}) {
+    if (*file && !varies(*file) && (*file)->texts.front() != kNoFile) return (*file)->texts.front();
+  }
+  return {};
 }
 
 bool Recipe::faults_vary() const {
-  return sizes_vary() || time_varies() || (script_ && script_->has_arithmetic());
+  return sizes_vary() || time_varies() || varies(out_) || varies(err_) ||
+         (script_ && script_->has_arithmetic());
 }
 
 bool Recipe::command_has(Placeholder::Kind kind) const {
@@ -134,40 +340,83 @@ bool Recipe::command_has(Placeholder::Kind kind) const {
 }
 
 bool Recipe::command_depends_on_machine() const {
-  const bool may_take_all = varies(cores_) || (cores_ && cores_->texts.front() == "all");
+  const Setting* cores = size_of(Setting::Of::kCores);
+  const Setting* memory = size_of(Setting::Of::kMemory);
+  const bool may_take_all =
+      cores != nullptr && (!cores->word.holes.empty() || cores->word.texts.front() == "all");
+  const bool may_lack_memory = memory == nullptr || (columns_ > 0 && !memory->word.holes.empty());
   return (command_has(Placeholder::Kind::kCores) && may_take_all) ||
-         (command_has(Placeholder::Kind::kMemory) && !memory_);
+         (command_has(Placeholder::Kind::kMemory) && may_lack_memory);
 }
 
 Task Recipe::make(std::span<const std::string> items, std::uint64_t number,
                   const std::optional<Machine>& machine) const {
-  Task task{.item = join(items)};
+  Values values{.items = items, .number = number, .cells = items.subspan(first_column_, columns_)};
+  std::vector<std::string> others;
+  if (columns_ > 0 && !table_alone_) {
+    const auto before = items.first(first_column_);
+    const auto after = items.subspan(first_column_ + columns_);
+    others.assign(before.begin(), before.end());
+    others.insert(others.end(), after.begin(), after.end());
+    values.items = others;
+  }
+  Task task{.item = name_task(values)};
   if (array_) task.environment.push_back("BOBBIN_ARRAY_INDEX=" + items.front());
-  const Values values{.items = items, .number = number};
+  task.auto_memory = learns_memory();
   Status made = fill_sizes(task, values, machine);
+  if (made) made = fill_files(task, values);
   if (made) made = fill_command(task, values, machine);
   if (!made) task.fault = made.error();
   return task;
 }
 
+std::string Recipe::name_task(const Values& values) const {
+  if (columns_ == 0) return join(values.items);
+  std::vector<std::string> parts;
+  parts.reserve(naming_columns_.size() + values.items.size());
+  for (const std::size_t column : naming_columns_) parts.push_back(values.cells[column]);
+  if (!table_alone_) parts.insert(parts.end(), values.items.begin(), values.items.end());
+  return join(parts);
+}
+
 Status Recipe::fill_sizes(Task& task, const Values& values,
                           const std::optional<Machine>& machine) const {
+  const auto is_given = [&](const Setting* size) {
+    return size != nullptr && !has_empty_cell(size->word, values);
+  };
+  if (machine && !is_given(size_of(Setting::Of::kCores))) task.request = machine->default_request;
   Resource& size = task.request.size;
-  const std::string cores = cores_ ? cores_->fill(values) : "";
-  if (!cores_) {
-    if (machine) task.request = machine->default_request;
-  } else if (cores != "all") {
-    size[Resource::kCores] = BOBBIN_TRY(from_option("-c", parse_cores(cores)));
-  } else if (machine) {
-    size[Resource::kCores] = all_cores(machine->ceiling.room(memory_.has_value()));
+  for (const Setting& setting : sizes_) {
+    if (!is_given(&setting)) continue;
+    const std::string text = setting.word.fill(values);
+    const std::string& option = setting.option;
+    if (setting.of == Setting::Of::kMemory) {
+      size[Resource::kMemory] = BOBBIN_TRY(from_option(option, parse_memory_mb(text)));
+    } else if (setting.of == Setting::Of::kTime) {
+      task.time_limit = BOBBIN_TRY(from_option(option, parse_duration(text)));
+    } else if (setting.of == Setting::Of::kNamed) {
+      const std::int64_t amount = BOBBIN_TRY(
+          from_option(option, setting.name == kGpuName ? parse_gpus(text) : parse_amount(text)));
+      if (machine) BOBBIN_TRY(set_named(setting.name, amount, *machine, size));
+    } else if (text != "all") {
+      size[Resource::kCores] = BOBBIN_TRY(from_option(option, parse_cores(text)));
+    } else if (machine) {
+      const bool limited = learns_memory() || is_given(size_of(Setting::Of::kMemory));
+      size[Resource::kCores] = all_cores(machine->ceiling.room(limited));
+    }
   }
-  if (memory_) {
-    size[Resource::kMemory] = BOBBIN_TRY(from_option("-m", parse_memory_mb(memory_->fill(values))));
-  }
-  if (time_) task.time_limit = BOBBIN_TRY(from_option("-t", parse_duration(time_->fill(values))));
   if (!machine) return {};
-  BOBBIN_TRY(check_request(task.request, machine->capacity, machine->resource_names));
-  return machine->ceiling.check(task.request, machine->resource_names);
+  // Some memory stands for what it will learn, or it would be judged by its cores' share.
+  Request judged = task.request;
+  if (learns_memory()) judged.size[Resource::kMemory] = 1;
+  BOBBIN_TRY(check_request(judged, machine->capacity, machine->resource_names));
+  return machine->ceiling.check(judged, machine->resource_names);
+}
+
+Status Recipe::fill_files(Task& task, const Values& values) const {
+  if (out_) task.out_path = BOBBIN_TRY(from_option("-o", fill_path(*out_, values)));
+  if (err_) task.err_path = BOBBIN_TRY(from_option("-e", fill_path(*err_, values)));
+  return {};
 }
 
 Result<std::vector<std::string>> Recipe::arguments_for(const Task& task,

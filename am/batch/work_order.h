@@ -3,6 +3,7 @@
 
 #include "am/batch/batch.h"
 #include "am/batch/recipe.h"
+#include "core/model/locality.h"
 
 namespace bobbin::batch {
 
@@ -13,13 +14,24 @@ struct WorkOrder {
   Restart restart = Restart::kNever;
   bool resume = false;
   std::optional<std::uint32_t> script_word;  // the argument that its script's copy replaces
+  std::optional<Locality> gang;              // all its tasks start together, so near each other
   BOBBIN_FIELDS(recipe.command, recipe.shell, recipe.literal, recipe.cores, recipe.memory,
-                recipe.time, retries, halt, restart, resume, script_word)
+                recipe.time, retries, halt, restart, resume, script_word, gang, recipe.gpus,
+                recipe.resources, recipe.out, recipe.err, recipe.append)
 };
 
 // One source of items, as it was typed or has been read.
 struct SourceText {
-  enum class Kind : std::uint8_t { kWords, kArray, kItemFile, kCommandFile };
+  enum class Kind : std::uint8_t {
+    kWords,
+    kArray,
+    kItemFile,
+    kCommandFile,
+    kNulItemFile,  // these two have a NUL after each entry
+    kNulCommandFile,
+    kTableFile,  // after its path come the names that the command may be using for columns
+    kColumn,     // of a table that has been read: its name, and then its cells
+  };
 
   Kind kind = Kind::kWords;
   std::vector<std::string> words;  // the items, or else one array or path; - is standard input
@@ -27,7 +39,7 @@ struct SourceText {
   BOBBIN_FIELDS(kind, words, paired)
 
   [[nodiscard]] bool is_file() const {
-    return kind == Kind::kItemFile || kind == Kind::kCommandFile;
+    return kind != Kind::kWords && kind != Kind::kArray && kind != Kind::kColumn;
   }
 };
 

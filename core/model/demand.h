@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "core/base/result.h"
 #include "core/model/resource.h"
@@ -44,5 +45,8 @@ Demand demand_for(const Request& request, const Resource& capacity);
 // Refuses what a machine of size `capacity` could never grant. `names` are its named resources.
 Status check_request(const Request& request, const Resource& capacity,
                      std::span<const std::string> names);
+
+// For a task that asks for the named resource `name`, of which the machine has none.
+Error lacks_resource(std::string_view name, std::span<const std::string> names);
 
 }  // namespace bobbin

@@ -1,14 +1,19 @@
 #include "core/model/units.h"
 
 #include <fmt/core.h>
+#include <strings.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <csignal>
+#include <cstring>
 #include <optional>
 #include <span>
 
+#include "core/model/gpus.h"
 #include "core/model/resource.h"
 
 namespace bobbin {
@@ -160,6 +165,54 @@ Result<std::int64_t> parse_cores(std::string_view text) {
   return std::llround(*cores * kMilli);
 }
 
+Result<std::int64_t> parse_gpus(std::string_view text) {
+  std::string_view rest = text;
+  const auto gpus = take_number(rest);
+  if (!gpus || !rest.empty() || (*gpus > 0 && *gpus < 1e-3) || *gpus > kMaxCores) {
+    return Error{fmt::format("'{}' is not a usable number of GPUs", text),
+                 "write whole devices or a fraction of one, as in 2 or 0.5"};
+  }
+  return std::llround(*gpus * kMilli);
+}
+
+Result<std::int64_t> parse_amount(std::string_view text) {
+  std::string_view rest = text;
+  const bool bare = is_bare_number(text);
+  const auto amount = bare ? take_number(rest) : take_amount(rest, kMemoryUnits);
+  if (!amount || !rest.empty() || *amount > kMaxMemoryMb ||
+      (bare && *amount > std::floor(*amount))) {
+    return Error{fmt::format("'{}' is not a usable amount", text),
+                 "write a whole number, or a size such as 20G, which counts in MB"};
+  }
+  return static_cast<std::int64_t>(std::ceil(*amount));
+}
+
+Result<std::int64_t> parse_rate(std::string_view text) {
+  std::string_view rest = text;
+  if (rest.ends_with("/s")) rest.remove_suffix(2);
+  if (is_bare_number(rest)) {
+    return Error{fmt::format("the rate '{}' has no unit", text),
+                 fmt::format("write {0}K or {0}M, for so much a second", rest)};
+  }
+  const auto mb = take_amount(rest, kMemoryUnits);
+  if (!mb || !rest.empty() || *mb < 1 / kK || *mb > kMaxMemoryMb) {
+    return Error{fmt::format("'{}' is not a usable rate", text),
+                 "write the bytes a second from 1K up, as in 100M"};
+  }
+  return std::llround(*mb * kMegabyte);
+}
+
+Result<int> parse_signal(std::string_view text) {
+  std::string name(text);
+  if (::strncasecmp(name.c_str(), "SIG", 3) == 0) name.erase(0, 3);
+  for (int signal = 1; signal < NSIG; ++signal) {
+    const char* known = ::sigabbrev_np(signal);
+    if (text == std::to_string(signal)) return signal;
+    if (known != nullptr && ::strcasecmp(known, name.c_str()) == 0) return signal;
+  }
+  return Error{fmt::format("'{}' is not a signal", text), "write one such as USR1, USR2 or TERM"};
+}
+
 std::string format_bytes(std::int64_t bytes) {
   constexpr std::string_view kUnits = "BKMGTP";
   auto amount = static_cast<double>(bytes);
@@ -182,6 +235,15 @@ std::string format_duration(Duration duration) {
 std::string format_cores(std::int64_t millicores) {
   return fmt::format("{:.12g} core{}", static_cast<double>(millicores) / kMilli,
                      millicores == kMilli ? "" : "s");
+}
+
+std::string format_gpus(std::int64_t thousandths) {
+  return fmt::format("{:.12g} GPU{}", static_cast<double>(thousandths) / kMilli,
+                     thousandths == kMilli ? "" : "s");
+}
+
+std::string format_amount(std::int64_t amount, std::string_view name) {
+  return name == kGpuName ? format_gpus(amount) : fmt::format("{} of {}", amount, name);
 }
 
 }  // namespace bobbin

@@ -21,7 +21,7 @@ std::optional<std::size_t> excess(const Resource& size, const Resource& most) {
 std::string amount(const Resource& resource, std::size_t kind, std::span<const std::string> names) {
   if (kind == Resource::kMemory) return fmt::format("{}M of memory", resource[kind]);
   if (kind == Resource::kCores) return format_cores(resource[kind]);
-  return fmt::format("{} of {}", resource[kind], names[kind - Resource::kFirstNamed]);
+  return format_amount(resource[kind], names[kind - Resource::kFirstNamed]);
 }
 
 const Resource& most_cores(const std::vector<Resource>& resources) {

@@ -3,6 +3,9 @@
 
 #include "am/batch/lines.h"
 #include "am/batch/plan.h"
+#include "am/batch/sheet.h"
+#include "am/batch/work_order.h"
+#include "core/channel/stored.h"
 #include "core/model/units.h"
 
 namespace bobbin::batch {
@@ -12,10 +15,11 @@ using namespace std::chrono_literals;
 using namespace std::string_literals;
 using Texts = std::vector<std::string>;
 
-Result<Texts> split(std::string_view bytes, std::size_t block, bool skip_comments = false) {
+Result<Texts> split(std::string_view bytes, std::size_t block, bool skip_comments = false,
+                    bool nul = false) {
   Texts lines;
   const auto add = [&](std::string_view line) { lines.emplace_back(line); };
-  LineSplitter splitter("list.txt", skip_comments);
+  LineSplitter splitter("list.txt", skip_comments, nul);
   for (std::size_t at = 0; at < bytes.size(); at += block) {
     BOBBIN_TRY(splitter.feed(bytes.substr(at, block), add));
   }
@@ -45,14 +49,18 @@ Texts numbers(std::string_view spec) {
 }
 
 const Machine kMachine{.capacity = Resource::of(8192, 8 * kMilli)};
+const Machine kGpuMachine{.capacity = {{8192, 8 * kMilli, 2 * kMilli, 4096}},
+                          .resource_names = {"gpu", "scratch"}};
 
-Result<Plan> make_plan(const RecipeText& text, std::vector<Source> sources) {
+Result<Plan> make_plan(const RecipeText& text, std::vector<Source> sources,
+                       const Machine& machine = kMachine) {
   auto recipe = BOBBIN_TRY(Recipe::parse(text));
   BOBBIN_TRY(recipe.bind(sources));
   auto items = BOBBIN_TRY(Items::combine(std::move(sources)));
   Plan plan(std::move(recipe), std::move(items));
-  plan.set_machine(kMachine);
+  plan.set_machine(machine);
   BOBBIN_TRY(plan.check());
+  BOBBIN_TRY(plan.check_files());
   return plan;
 }
 
@@ -209,6 +217,198 @@ TEST(Sizes, that_are_malformed_or_too_large_are_refused_before_anything_runs) {
   EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .cores = "9"}, {}), "only 8 cores"));
   EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .memory = "{}"}, {source({"1G", "lots"})}),
                            "task 2 (lots): -m"));
+}
+
+TEST(Sizes, count_gpus_in_devices_and_named_resources_in_units_or_mb) {
+  const auto plan = [](const std::string& gpus, const Texts& resources,
+                       const Machine& machine = kGpuMachine) {
+    return make_plan({.command = {"x"}, .gpus = gpus, .resources = resources}, {}, machine);
+  };
+  EXPECT_EQ(plan("0.5", {"scratch=7", "scratch=2G"})->peek(0).request.size,
+            (Resource{{0, kMilli, 500, 2048}}));
+  EXPECT_TRUE(plan("0", {}, kMachine));
+  EXPECT_TRUE(refused_with(plan("1", {}, kMachine), "declare how many in bobbin.toml"));
+  EXPECT_TRUE(refused_with(plan("1.5", {}), "1.5 GPUs; ask for whole devices"));
+  EXPECT_TRUE(refused_with(plan("3", {}), "3 GPUs, but this machine can grant only 2 GPUs"));
+  EXPECT_TRUE(refused_with(plan("a100", {}), "--gpus: 'a100'"));
+  EXPECT_TRUE(refused_with(plan("1", {"scrach=1"}), "did you mean scratch?"));
+  EXPECT_TRUE(refused_with(plan("1", {"scratch=0.5"}), "--resource scratch: '0.5'"));
+  EXPECT_TRUE(refused_with(plan("1", {"scratch"}), "NAME=N"));
+  EXPECT_TRUE(refused_with(plan("1", {"gpu=1"}), "use --gpus"));
+}
+
+TEST(Sizes, leave_auto_memory_to_the_am) {
+  const Task task = make_plan({.command = {"x"}, .memory = "auto"}, {})->peek(0);
+  EXPECT_TRUE(task.auto_memory);
+  EXPECT_EQ(task.request.size.memory_mb(), 0);
+  EXPECT_TRUE(refused_with(Recipe::parse({.command = {"x", "{@memory_mb}"}, .memory = "auto"}),
+                           "BOBBIN_MEMORY_MB"));
+}
+
+TEST(WorkOrder, that_was_stored_without_the_later_fields_is_read) {
+  const WorkOrder order{.recipe = {.command = {"x"}}, .retries = 2};
+  std::string bytes = wire::encode(order);
+  bytes.resize(bytes.size() - wire::size_of(order.gang) - wire::size_of(order.recipe.gpus) -
+               wire::size_of(order.recipe.resources) - 2 * wire::size_of(order.recipe.out) - 1);
+  EXPECT_EQ(wire::encode(wire::decode_stored<WorkOrder>(bytes).value_or(WorkOrder())),
+            wire::encode(order));
+}
+
+TEST(Lines, that_end_in_nul_keep_every_other_byte) {
+  for (const std::string& saved :
+       {"a\nb\0 \0c\r\0d\0"s, "a\nb\0\0 \0c\r\0d"s, "a\nb\0 \0c\r\0d\0\r\n"s}) {
+    for (const std::size_t block : {1, 1000}) {
+      EXPECT_EQ(*split(saved, block, false, true), (Texts{"a\nb", " ", "c\r", "d"}));
+    }
+  }
+  EXPECT_TRUE(refused_with(split("a\nb\n", 1000, false, true), "leave out -0"));
+}
+
+using Columns = std::vector<Texts>;
+
+Result<Columns> sheet(const std::string& text, const Texts& wanted = {"sample"}) {
+  return BOBBIN_TRY(parse_sheet(text, "s.csv", wanted)).columns;
+}
+
+std::vector<Source> table(const std::string& text, const std::vector<Source>& after = {}) {
+  std::vector<Source> sources;
+  const Columns columns = *sheet(text);
+  for (const Texts& column : columns) {
+    sources.push_back(source({column.begin() + 1, column.end()}, !sources.empty()));
+    sources.back().column = column.front();
+  }
+  sources.insert(sources.end(), after.begin(), after.end());
+  return sources;
+}
+
+TEST(Sheets, as_spreadsheets_save_them_equal_a_clean_one) {
+  const Columns clean{{"sample", "x", "y\nz"}, {"dose", "1,5", ""}, {"note", "5\" é", ""}};
+  for (const char* saved : {
+           "sample,dose,note\nx,\"1,5\",\"5\"\" é\"\n\"y\nz\",,\n",
+           "sample;dose;note\r\nx;1,5;5\" é\r\n\"y\r\nz\";;",
+           "\xEF\xBB\xBF\"sample\"\tdose\tnote\rx\t1,5\t5\" é\r\"y\rz\"\t\t\r",
+           "sep=|\nsample|dose|note\nx|1,5|5\" é\n\"y\nz\"||\n",
+           "\n;;;;\n sample ; dose\xC2\xA0;note;;\n\nx ; 1,5; 5\" é;;\n;;;;\n\"y\nz\";;;;\n\n",
+           "Doses, by sample;;\nMarch\n\nsample;dose;note\nx;1,5;5\" é\n\"y\nz\";;\n",
+           "Sample\nsample;dose;note\nx;1,5;5\" é\nsample;dose;note\n\"y\nz\";;\n",
+           ";sample;dose;note\n0;x;1,5;5\" é\n1;\"y\nz\";;\n",
+       }) {
+    for (const Texts& wanted : {Texts{"SAMPLE"}, Texts{"dose", "note", "print"}}) {
+      const auto read = sheet(saved, wanted);
+      ASSERT_TRUE(read) << saved << read.error().text();
+      EXPECT_EQ(*read, clean) << saved;
+    }
+  }
+  EXPECT_EQ(*sheet("My list\nsample\na;b\n"), (Columns{{"sample", "a;b"}}));
+  const Sheet unasked = *parse_sheet("My list\na;b\n1,5;2\n", "s.csv", {});
+  EXPECT_EQ(unasked.columns, (Columns{{"a", "1,5"}, {"b", "2"}}));
+  EXPECT_NE(unasked.warning.find("row 2 of s.csv is taken for its header"), std::string::npos);
+}
+
+TEST(Sheets, that_are_ambiguous_or_no_text_are_refused_with_the_cause) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"sample,a, Sample\n1,2,3\n", "columns 1 and 3 in row 1 of s.csv are both named 'Sample'"},
+      {"sample,a\n\"1\n\",2\n\n3\n", "row 4 of s.csv has 1 cell, but the header in row 1 has 2"},
+      {"sample,a\nx,1,5\n", "row 2 of s.csv has 3 cells"},
+      {"sample\nx,1\n", "put quotes around a cell that holds a comma"},
+      {"a,b;c\n1,2;3\n", "at each comma or at each semicolon; say which in a first line"},
+      {"sample,a\n1,\"2\n3,4\n", "row 2 of s.csv has a quote that is never closed"},
+      {"sample,a\n1,\"2\"x\n", "row 2 of s.csv has text after the quote"},
+      {"sample\na\ncaf\xE9\n", "line 3 of s.csv is not UTF-8"},
+      {"\xFF\xFEs\0a\0"s, "UTF-16"},
+      {"s\0a\0"s, "NUL"},
+      {"PK\x03\x04", "xlsx"},
+      {"\n,,\n", "is empty"}};
+  for (const auto& [text, part] : cases) EXPECT_TRUE(refused_with(sheet(text), part)) << part;
+}
+
+TEST(Tables, give_their_columns_by_name_and_multiply_with_other_sources) {
+  const std::string text = "Sample ID,reads,No.\na,raw/x.fq,7\nb,,8\n";
+  const RecipeText named{
+      .command = {"{sample_id}", "{READS/.}", "{reads//}", "{No.}", "{}", "{1}"}};
+  const Plan plan = *make_plan(named, table(text, {source({"p", "q"})}));
+  EXPECT_EQ(plan.known(), 4);
+  EXPECT_EQ(plan.peek(1).arguments, (Texts{"a", "x", "raw", "7", "q", "q"}));
+  EXPECT_EQ(plan.peek(2).arguments, (Texts{"b", "", "", "8", "p", "p"}));
+  EXPECT_EQ(first_command({.command = {"{3}", "{}"}}, table(text)),
+            (Texts{"7", "a", "raw/x.fq", "7"}));
+  EXPECT_EQ(first_command({.command = {"x"}, .cores = "{No.}"}, table(text)),
+            (Texts{"x", "a", "raw/x.fq"}));
+}
+
+TEST(Tables, refuse_a_near_miss_and_leave_other_braces) {
+  const std::string text = "sample,mem\na,1G\n";
+  EXPECT_TRUE(refused_with(make_plan({.command = {"echo", "{smaple/}"}}, table(text)),
+                           "did you mean {sample}?"));
+  EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .time = "{limit}"}, table(text)),
+                           "its columns are {sample} {mem}"));
+  EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .memory = "{mem}"}, {}), "--table"));
+  const Plan plan = *make_plan(
+      {.command = {"{print $1}", "${sample}", "{{sample}}", "{{smaple}}", "{reads}", "{sample}"}},
+      table(text));
+  EXPECT_EQ(plan.peek(0).arguments,
+            (Texts{"{print $1}", "${sample}", "{sample}", "{smaple}", "{reads}", "a"}));
+  ASSERT_EQ(plan.recipe().warnings().size(), 1);
+  EXPECT_TRUE(plan.recipe().warnings()[0].starts_with("{reads} is no column"));
+}
+
+TEST(Tables, size_each_row_and_an_empty_cell_is_the_default) {
+  const RecipeText text{.command = {"x", "{sample}"},
+                        .cores = "{c}",
+                        .memory = "{m}G",
+                        .time = "{t}",
+                        .gpus = "{g}",
+                        .resources = {"scratch={s}"}};
+  const Plan plan =
+      *make_plan(text, table("sample,c,m,t,g,s\na,2,1,5m,2,1G\nb,,,,,\n"), kGpuMachine);
+  EXPECT_EQ(plan.peek(0).request.size, (Resource{{1024, 2000, 2000, 1024}}));
+  EXPECT_EQ(plan.peek(0).time_limit, 5min);
+  EXPECT_EQ(plan.peek(1).request, Request());
+  EXPECT_EQ(plan.peek(1).time_limit, 0s);
+}
+
+TEST(Tables, know_a_row_again_when_it_has_moved_or_has_another_size) {
+  const RecipeText text{.command = {"x", "{sample}", "{n}", "{@memory_mb}"}, .memory = "{mem}"};
+  const Plan before = *make_plan(text, table("sample,n,mem\na,1,1G\nb,1,1G\n"));
+  const Plan after = *make_plan(text, table("mem,note,N,sample\n1G,,2,b\n2G,again,1,a\n"));
+  EXPECT_EQ(before.peek(0).item, "a 1");
+  EXPECT_EQ(before.peek(0).identity, after.peek(1).identity);
+  EXPECT_NE(before.peek(1).identity, after.peek(0).identity);
+}
+
+TEST(OutputFiles, stay_within_the_folder_of_their_pattern) {
+  const auto plan = [](const std::string& pattern, const std::string& item) {
+    return make_plan({.command = {"x"}, .out = pattern}, {source({item})});
+  };
+  EXPECT_EQ(plan("logs/{}.log", "raw/a..b")->peek(0).out_path, "logs/raw/a..b.log");
+  EXPECT_EQ(plan("../logs/{/}.log", "/data/a")->peek(0).out_path, "../logs/a.log");
+  for (const char* item : {"/data/a.txt", "../x", "a/../../x"}) {
+    EXPECT_TRUE(refused_with(plan("logs/{}.log", item), "within logs/; take an item's file name"));
+    EXPECT_TRUE(refused_with(plan("{}.out", item), "within the working folder"));
+  }
+  EXPECT_TRUE(refused_with(plan("logs/.{}/out", "."), "within logs/"));
+  EXPECT_TRUE(refused_with(plan("{}/out", ""), "within the working folder"));
+  EXPECT_TRUE(refused_with(plan("logs/", "a"), "names no file"));
+  EXPECT_TRUE(refused_with(plan("{@cores}", "a"), "the grant"));
+}
+
+TEST(OutputFiles, are_shared_only_for_appending) {
+  const std::vector<Source> items{source({"a/x", "./b/y", "b//y"})};
+  EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .out = "{}"}, items),
+                           "tasks 2 and 3 would both write to b//y"));
+  EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .out = "{#}", .err = "1"}, items),
+                           "tasks 1 and 2"));
+  EXPECT_TRUE(make_plan({.command = {"x"}, .out = "all", .append = true}, items));
+  EXPECT_TRUE(make_plan({.command = {"x"}, .out = "{#}", .err = "{#}"}, items));
+  EXPECT_TRUE(make_plan({.command = {"x"}, .out = "/dev/null"}, items));
+
+  std::vector<Source> stream(1);
+  stream[0].items.add("a/x");
+  EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .out = "all"}, stream), "tasks 1 and 2"));
+  Plan plan = *make_plan({.command = {"x"}, .out = "{/}"}, stream);
+  plan.items().first_list().add("b/x");
+  EXPECT_FALSE(plan.next().value_or(Task()).fault);
+  EXPECT_TRUE(plan.next().value_or(Task()).fault);
 }
 
 TEST(Sizes, stay_under_the_ceiling_of_the_queue_and_label) {

@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
+#include <csignal>
+
 #include "tests/support/process.h"
 #include "tests/support/temp_dir.h"
 #include "tools/cli/run/printer.h"
@@ -64,12 +66,53 @@ TEST(RunOptions, that_are_wrong_are_named) {
       {{"--halt=later", "x"}, "--halt=now"},
       {{"--env", "HOME", "x"}, "NAME=VALUE"},
       {{"-f", "list", "x"}, "takes no command"},
+      {{"--mem-policy", "local", "x"}, "bind, prefer or interleave"},
+      {{"--ranks", "0", "x"}, "from 1 up"},
+      {{"--read-rate", "100", "x"}, "--read-rate: the rate '100' has no unit"},
+      {{"--disk", "/", "x"}, "no rate"},
+      {{"--signal", "USR2", "x"}, "USR2@30s"},
+      {{"--signal", "USR3@1s", "x"}, "'USR3' is not a signal"},
+      {{"--append", "x"}, "-o or -e"},
+      {{"--gang=socket", "x"}, "--gang=node"},
+      {{"--gang", "-j2", "x"}, "and -j"},
+      {{"--gang", "--retries", "1", "x"}, "and --retries"},
+      {{"--gang", "-m", "auto", "x"}, "and -m auto"},
+      {{"--on", "pbs", "x"}, "write slurm"},
+      {{"--slurm-option=-pa", "x"}, "add --on slurm"},
+      {{"--table", "a", "--table", "b", "x"}, "twice"},
+      {{"-0", "x", ":::", "a"}, "-0 is about lists"},
       {{"x", "::::"}, "no file follows"}};
   for (const auto& [words, part] : cases) {
     const auto options = parse_run_options(words);
     ASSERT_FALSE(options) << part;
     EXPECT_NE(options.error().text().find(part), std::string::npos) << options.error().text();
   }
+}
+
+TEST(RunOptions, about_the_hardware_reach_the_jobs_context) {
+  const RunOptions options =
+      parse({"--mem-policy", "interleave", "--smt", "--ranks", "4", "--read-rate", "1.5M/s",
+             "--write-rate", "2k", "--disk", "/tmp/..", "--signal", "sigusr2@90s", "-o", "out",
+             "--append", "--gang=rack", "x"});
+  JobContext context;
+  ASSERT_TRUE(apply_options(options, context));
+  EXPECT_EQ(context.memory_policy, MemoryPolicy::kInterleave);
+  EXPECT_TRUE(context.smt && context.append_output);
+  EXPECT_EQ(context.ranks, 4);
+  EXPECT_EQ(context.read_rate, 3 << 19);
+  EXPECT_EQ(context.write_rate, 2048);
+  EXPECT_EQ(context.disk, "/");
+  EXPECT_EQ(context.warning_signal, SIGUSR2);
+  EXPECT_EQ(context.warning_lead, 90s);
+  EXPECT_EQ(options.gang, Locality::kRack);
+  EXPECT_EQ(parse({"--gang", "x"}).gang, Locality::kAnywhere);
+}
+
+TEST(RunOptions, for_slurm_may_start_with_dashes) {
+  const RunOptions options =
+      parse({"--on", "slurm", "--slurm-option=--qos=a,b", "--slurm-option", "-pbig", "x"});
+  EXPECT_TRUE(options.on_slurm);
+  EXPECT_EQ(options.slurm_options, (Texts{"--qos=a,b", "-pbig"}));
 }
 
 TEST(RunLists, a_long_file_is_counted_at_once_and_held_only_in_part) {

@@ -8,6 +8,7 @@
 #include "am/batch/attempt.h"
 #include "core/base/parcel.h"
 #include "core/channel/stored.h"
+#include "tools/cli/cluster/ledger.h"
 #include "tools/cli/print.h"
 #include "tools/cli/queue/desk.h"
 #include "tools/cli/queue/submit.h"
@@ -53,14 +54,15 @@ Result<std::unique_ptr<batch::Attempt>> prepare(am::Connection& connection, AppI
   auto order = wire::decode_stored<batch::WorkOrder>(work.work);
   if (!order) return unreadable();
   BOBBIN_TRY(enter_folder(work));
-  RunOptions options{.recipe = order->recipe, .environment = work.context.overrides};
-  options.sources = BOBBIN_TRY(fetch_items(connection, id, parcel)).sources;
-  if (options.sources.empty() &&
-      BOBBIN_TRY(batch::Recipe::parse(options.recipe)).item_placeholder() != nullptr) {
+  const RunOptions options{.recipe = order->recipe, .environment = work.context.overrides};
+  auto sources = BOBBIN_TRY(fetch_items(connection, id, parcel)).sources;
+  auto recipe = BOBBIN_TRY(batch::Recipe::parse(options.recipe));
+  if (sources.empty() && recipe.item_placeholder() != nullptr) {
     return Error{"its command has a placeholder, and the job that it follows has no items"};
   }
+  const bool check_program = !work.begun && order->script_word != 0U;
   batch::Plan plan =
-      BOBBIN_TRY(prepare_work(options, !work.begun && order->script_word != 0U)).plan;
+      BOBBIN_TRY(prepare_work(options, std::move(recipe), std::move(sources), check_program)).plan;
   const control::ServerInfo& server = connection.server();
   plan.set_machine({server.capacity, server.resource_names,
                     batch::standing_request(work.max_running, plan.items().total(), work.ceiling,
@@ -74,11 +76,13 @@ Result<std::unique_ptr<batch::Attempt>> prepare(am::Connection& connection, AppI
 
 Status drive(am::Master& master, batch::Attempt& attempt) {
   batch::Batch& batch = attempt.batch();
+  cluster::Ledger ledger;
   while (true) {
     while (const auto message = BOBBIN_TRY(master.receive())) attempt.hear(*message);
     if (batch.finished()) return {};
     const batch::Wait wait = batch.step(now());
     for (const am::ToServer& message : std::exchange(batch.outbox(), {})) master.send(message);
+    ledger.follow(batch.ended());
     batch.ended().clear();
     BOBBIN_TRY(master.wait(wait.until, {}, wait.doze));
   }

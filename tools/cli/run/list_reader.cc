@@ -5,6 +5,13 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <chrono>
+
+#include "am/batch/sheet.h"
+#include "core/base/clock.h"
+#include "core/model/units.h"
+#include "core/protocol/queue.h"
+#include "tools/cli/print.h"
 
 namespace bobbin::cli {
 namespace {
@@ -12,6 +19,9 @@ namespace {
 // Most lists fit whole, so their length is known and a later edit of the file changes nothing. A
 // longer one is read as its tasks start.
 constexpr std::size_t kReadAheadBytes = 4 << 20;
+
+// After this long, the user may not know that we are waiting for the end of a pipe.
+constexpr std::chrono::seconds kSilentWait{5};
 
 bool is_readable(int fd, int timeout_ms) {
   pollfd readable{.fd = fd, .events = POLLIN};
@@ -25,19 +35,22 @@ bool is_regular_file(int fd) {
 
 }  // namespace
 
-Result<ListReader> ListReader::open(const std::string& path, bool skip_comments) {
+Result<ListReader> ListReader::open(const batch::SourceText& source) {
+  using Kind = batch::SourceText::Kind;
+  const std::string& path = source.words.at(0);
+  const bool commands = source.kind == Kind::kCommandFile || source.kind == Kind::kNulCommandFile;
+  const bool nul = source.kind == Kind::kNulItemFile || source.kind == Kind::kNulCommandFile;
   if (path == "-") {
     Fd input(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
     if (!input) return os_error("read", "standard input");
-    return ListReader(std::move(input), "standard input", skip_comments);
+    return ListReader(std::move(input), "standard input", commands, nul);
   }
   auto file = open_file(path, O_RDONLY);
-  if (!file) {
-    return Error{file.error().what, skip_comments
-                                        ? "-f takes a file with one shell command a line"
-                                        : ":::: takes files that list items, and ::: the items"};
-  }
-  return ListReader(std::move(*file), path, skip_comments);
+  if (file) return ListReader(std::move(*file), path, commands, nul);
+  if (source.kind == Kind::kTableFile)
+    return Error{file.error().what, "--table takes a CSV or TSV file"};
+  return Error{file.error().what, commands ? "-f takes a file with one shell command a line"
+                                           : ":::: takes files that list items, and ::: the items"};
 }
 
 int ListReader::wanted_fd(const batch::ItemList& list) const {
@@ -64,11 +77,38 @@ Status ListReader::read(batch::ItemList& list) {
   return more ? Status() : more.error();
 }
 
-Status ListReader::read_all(batch::ItemList& list) {
-  while (!list.closed()) {
-    if (is_readable(fd_.get(), -1)) BOBBIN_TRY(read(list));
+Status ListReader::read_all(batch::ItemList& list, std::uint64_t most) {
+  constexpr int kLookMs = 1000;
+  bool silent = !is_regular_file(fd_.get());
+  for (const Instant began = now(); !list.closed();) {
+    if (is_readable(fd_.get(), silent ? kLookMs : -1)) BOBBIN_TRY(read(list));
+    if (list.size() > most || list.held_bytes() > control::kMaxItemBytes) {
+      return Error{
+          fmt::format("{} has more than {}, the limit for a list that is read whole first", name_,
+                      list.size() > most ? fmt::format("{} items", most)
+                                         : format_bytes(control::kMaxItemBytes) + " of items"),
+          "only 'bobbin run' takes an endless list, as its first source and without --gang"};
+    }
+    if (!silent || list.closed() || now() - began < kSilentWait) continue;
+    remark(fmt::format("waiting for the end of {}, since all its items are needed first", name_));
+    silent = false;
   }
   return {};
+}
+
+Result<std::string> ListReader::read_table() {
+  std::string text;
+  std::array<char, 1 << 16> block;
+  while (text.size() <= batch::kMaxSheetBytes) {
+    if (!is_readable(fd_.get(), -1)) continue;
+    const ssize_t count = ::read(fd_.get(), block.data(), block.size());
+    if (count == 0) return text;
+    if (count < 0 && errno != EINTR && errno != EAGAIN) return os_error("read", name_);
+    if (count > 0) text.append(block.data(), count);
+  }
+  return Error{fmt::format("{} is larger than {}, the limit for a table", name_,
+                           format_bytes(batch::kMaxSheetBytes)),
+               "split it, or give 'bobbin run' a list of items, which may have any length"};
 }
 
 Status ListReader::read_start(batch::ItemList& list) {
@@ -84,7 +124,8 @@ Status ListReader::read_start(batch::ItemList& list) {
 }
 
 std::optional<std::string> ListReader::warning() const {
-  if (lines_.first_padded_line() == 0 || !is_regular_file(fd_.get())) return std::nullopt;
+  if (commands_ || lines_.first_padded_line() == 0 || !is_regular_file(fd_.get()))
+    return std::nullopt;
   return fmt::format("line {} of {} ends in a space or tab, which stays part of its item",
                      lines_.first_padded_line(), name_);
 }

@@ -9,7 +9,10 @@
 #include <charconv>
 #include <limits>
 
+#include "am/batch/columns.h"
 #include "core/base/text.h"
+#include "core/config/paths.h"
+#include "core/model/units.h"
 #include "tools/cli/queue/desk.h"
 #include "tools/cli/server_flags.h"
 
@@ -46,6 +49,7 @@ Examples:
   bobbin run -c 2 -m 4G ./fit ::: a b ::: 1 2 3    six tasks, each with 2 cores and 4G
   bobbin run --array 1-100 ./simulate --seed {}
   find . -name '*.gz' | bobbin run --shell 'zcat {} | wc -l > {.}.count'
+  bobbin run --table samples.csv -m {mem} -o 'logs/{sample}.out' ./align {reads}
   bobbin run -f commands.txt                       one shell command a line
   bobbin run -c all make -j{@cores}                no items: like the bare command
 
@@ -58,9 +62,10 @@ constexpr std::string_view kReference = R"(Items:
   ::: ITEM...   :::: FILE...    several sources multiply; :::+ and ::::+ pair instead
   With a placeholder and no source, items are the lines of standard input.
 
-Placeholders, in the command and in -c, -m and -t:
+Placeholders, in the command and in -c, -m, -t, --gpus, --resource, -o and -e:
   {} item   {.} less its extension   {/} file name   {//} folder   {/.} name less extension
   {1} {2/.} ... from one source   {#} task number   {@cores} {@memory_mb} the grant
+  {sample} {reads/.} ... a column of --table, whose empty cell leaves a size at its default
   {{}} and {{2}} give {} and {2}; other braces stay as typed.
 )";
 
@@ -80,12 +85,24 @@ struct Typed {
   std::vector<std::string> after_any;
   std::optional<std::string> after_each;
   std::optional<std::string> restart;
+  std::vector<std::string> tables;
+  std::optional<std::string> memory_policy;
+  std::optional<std::string> ranks;
+  std::optional<std::string> read_rate;
+  std::optional<std::string> write_rate;
+  std::optional<std::string> disk;
+  std::optional<std::string> signal;
+  std::optional<std::string> on;
+  std::optional<std::string> elements;
+  std::string gang;
   std::string halt;
+  bool null = false;
   bool help = false;
 };
 
 const std::vector<const char*> kForSubmit{"--after-each", "--hold", "--restart", "--no-copy"};
-const std::vector<const char*> kForRun{"--keep-order", "--tag"};
+const std::vector<const char*> kForRun{"--keep-order", "--tag", "--on", "--slurm-option",
+                                       "--elements"};
 
 void declare(CLI::App& app, RunOptions& options, Typed& typed, Verb verb) {
   const auto value = [&](const char* names, const char* type, std::optional<std::string>& to,
@@ -102,16 +119,32 @@ void declare(CLI::App& app, RunOptions& options, Typed& typed, Verb verb) {
   batch::RecipeText& recipe = options.recipe;
   app.set_help_flag();
   value("-c,--cores", "N", recipe.cores, "Cores for each task: 4, 0.25 or all (default 1)");
-  value("-m,--memory", "SIZE", recipe.memory, "Memory limit for each task: 512M, 4G");
+  value("-m,--memory", "SIZE", recipe.memory,
+        "Memory limit for each task: 512M, 4G, or auto to learn it");
   value("-t,--time", "TIME", recipe.time, "Time limit for each task: 30s, 90m, 1:30:00");
+  value("--gpus", "N", recipe.gpus, "GPUs for each task: 1, 2 or 0.5 (default none)");
+  list("--resource", "NAME=N", recipe.resources, "A counted resource: licence=1, scratch=20G");
   value("-j,--jobs", "N", typed.jobs, "At most N at once; without -c, N even on fewer cores");
   list("--array", "RANGES", typed.arrays, "Numbers as items: 1-100, 1,5,9 or 0-90:10");
+  list("--table", "FILE", typed.tables, "A task for each row of a CSV or TSV sheet with a header");
+  app.add_flag("-0,--null", typed.null, "Entries of lists end in NUL, as from find -print0");
   value("-f,--file", "FILE", typed.file, "Run each line as a shell command; - is standard input");
   app.add_flag("--shell", recipe.shell, "Run COMMAND in bash with pipefail, items quoted");
   app.add_flag("--literal", recipe.literal, "Expand no placeholder");
   list("--env", "NAME=VALUE", options.environment, "Set a variable for the tasks");
   app.add_flag("-k,--keep-order", options.keep_order, "Print outputs in the order of the items");
   app.add_flag("--tag", options.tag, "Start each line of output with the item and a tab");
+  value("-o,--output", "PATTERN", recipe.out, "A file for each task's output: 'logs/{/.}.out'");
+  value("-e,--error", "PATTERN", recipe.err, "The same for its standard error");
+  app.add_flag("--append", recipe.append, "Add to those files, which tasks may then share");
+  app.add_flag("--gang{anywhere}", typed.gang, "Start all tasks together; --gang=node or =rack");
+  value("--ranks", "N", typed.ranks, "MPI processes that divide each task's cores");
+  app.add_flag("--smt", options.smt, "Count hardware threads for OpenMP, BLAS and MPI");
+  value("--mem-policy", "HOW", typed.memory_policy, "NUMA memory: bind, prefer or interleave");
+  value("--read-rate", "SIZE", typed.read_rate, "Most that each task reads from disk a second");
+  value("--write-rate", "SIZE", typed.write_rate, "Most that each task writes to disk a second");
+  value("--disk", "PATH", typed.disk, "A path on that disk (default: this folder)");
+  value("--signal", "SIG@TIME", typed.signal, "Warn a task before its time limit: USR2@30s");
   value("--retries", "N", typed.retries, "Try a failed task up to N more times");
   app.add_flag("--halt{soon}", typed.halt, "After a failure start nothing; --halt=now kills too");
   app.add_flag("--resume", options.resume, "Skip tasks that last succeeded in this folder");
@@ -122,6 +155,9 @@ void declare(CLI::App& app, RunOptions& options, Typed& typed, Verb verb) {
   app.add_flag("--hold", options.held, "Start nothing until 'bobbin release'");
   value("--restart", "WHEN", typed.restart, "For a service: always or on-failure, after a pause");
   app.add_flag("--no-copy", options.no_copy, "Run the script itself, as it is by then");
+  value("--on", "slurm", typed.on, "Run the tasks on a Slurm cluster that shares this folder");
+  list("--slurm-option", "OPT", options.slurm_options, "For sbatch: --slurm-option=--account=lab");
+  value("--elements", "N", typed.elements, "Divide the tasks among at most N Slurm jobs (100)");
   // Each verb knows the other's, so that it can say where they belong.
   for (const char* name : verb == Verb::kRun ? kForSubmit : kForRun)
     app.get_option(name)->group("");
@@ -140,7 +176,8 @@ void declare(CLI::App& app, RunOptions& options, Typed& typed, Verb verb) {
 
 std::string help_text(const CLI::App& app, Verb verb) {
   std::string groups = CLI::Formatter().make_groups(&app, CLI::AppFormatMode::Normal);
-  for (const std::string_view noise : {"{soon}", " ..."}) {  // blanked, to keep the columns
+  for (const std::string_view noise :
+       {"{soon}", "{anywhere}", " ..."}) {  // blanked, to keep the columns
     for (auto at = groups.find(noise); at != std::string::npos; at = groups.find(noise)) {
       groups.replace(at, noise.size(), noise.size(), ' ');
     }
@@ -250,7 +287,117 @@ Status convert_queueing(const Typed& typed, RunOptions& options) {
   return {};
 }
 
+template <class T>
+Result<T> said_of(std::string_view option, Result<T> parsed) {
+  if (parsed) return parsed;
+  return Error{fmt::format("{}: {}", option, parsed.error().what), parsed.error().remedy};
+}
+
+Status convert_signal(std::string_view text, RunOptions& options) {
+  const std::size_t at = text.find('@');
+  if (at == std::string_view::npos) {
+    return Error{fmt::format("--signal {} does not say when", text),
+                 fmt::format("write {}@30s for 30 seconds before the time limit", text)};
+  }
+  options.warning_signal = BOBBIN_TRY(said_of("--signal", parse_signal(text.substr(0, at))));
+  options.warning_lead = BOBBIN_TRY(said_of("--signal", parse_duration(text.substr(at + 1))));
+  return {};
+}
+
+Status convert_context(const Typed& typed, RunOptions& options) {
+  if (const auto& policy = typed.memory_policy) {
+    if (*policy != "bind" && *policy != "prefer" && *policy != "interleave") {
+      return Error{fmt::format("--mem-policy {} is not known", *policy),
+                   "write bind, prefer or interleave"};
+    }
+    options.memory_policy = *policy == "bind"     ? MemoryPolicy::kBind
+                            : *policy == "prefer" ? MemoryPolicy::kPrefer
+                                                  : MemoryPolicy::kInterleave;
+  }
+  BOBBIN_TRY(convert("--ranks", typed.ranks, 1U, options.ranks));
+  if (typed.read_rate)
+    options.read_rate = BOBBIN_TRY(said_of("--read-rate", parse_rate(*typed.read_rate)));
+  if (typed.write_rate)
+    options.write_rate = BOBBIN_TRY(said_of("--write-rate", parse_rate(*typed.write_rate)));
+  if (typed.disk && !typed.read_rate && !typed.write_rate) {
+    return Error{"--disk says which disk a rate is for, and there is no rate",
+                 "give --read-rate or --write-rate; for space, use --resource"};
+  }
+  options.disk = typed.disk.value_or("");
+  if (options.recipe.append && !options.recipe.out && !options.recipe.err) {
+    return Error{"--append has no file to add to", "name one with -o or -e"};
+  }
+  return typed.signal ? convert_signal(*typed.signal, options) : Status();
+}
+
+Status convert_gang(const Typed& typed, RunOptions& options) {
+  if (typed.gang.empty()) return {};
+  if (typed.gang != "anywhere" && typed.gang != "node" && typed.gang != "rack") {
+    return Error{fmt::format("--gang={} is not known", typed.gang),
+                 "write --gang, --gang=node or --gang=rack"};
+  }
+  options.gang = typed.gang == "node"   ? Locality::kNode
+                 : typed.gang == "rack" ? Locality::kRack
+                                        : Locality::kAnywhere;
+  for (const auto& [given, name] : {std::pair(options.retries > 0, "--retries"),
+                                    {options.max_running > 0, "-j"},
+                                    {options.restart != batch::Restart::kNever, "--restart"},
+                                    {typed.after_each.has_value(), "--after-each"},
+                                    {options.recipe.learns_memory(), "-m auto"}}) {
+    if (!given) continue;
+    return Error{fmt::format("--gang starts all tasks together, and {} starts some later", name),
+                 "leave out one of the two"};
+  }
+  return {};
+}
+
+Status convert_cluster(const Typed& typed, RunOptions& options) {
+  if (typed.on && *typed.on != "slurm" && *typed.on != "here") {
+    return Error{fmt::format("--on {} is not known", *typed.on), "write slurm or here"};
+  }
+  options.on_slurm = typed.on == "slurm";
+  BOBBIN_TRY(convert("--elements", typed.elements, 1U, options.elements));
+  if (options.on_slurm || (options.slurm_options.empty() && !typed.elements)) return {};
+  return Error{
+      fmt::format("{} is for a run on Slurm", typed.elements ? "--elements" : "--slurm-option"),
+      "add --on slurm"};
+}
+
+Status add_table(const Typed& typed, RunOptions& options) {
+  if (typed.tables.empty()) return {};
+  if (typed.tables.size() > 1) {
+    return Error{"--table is given twice", "join the sheets, or give other items with ::::"};
+  }
+  options.sources.push_back({Kind::kTableFile, typed.tables});
+  return {};
+}
+
+// Tells each file that is a source how it is to be read.
+Status describe_files(const Typed& typed, RunOptions& options) {
+  if (typed.null && options.sources.empty() && !typed.after_each) {
+    options.sources.push_back({Kind::kItemFile, {"-"}});
+  }
+  bool has_list = false;
+  for (SourceOption& source : options.sources) {
+    if (source.kind == Kind::kTableFile) {
+      for (const std::string& word : options.recipe.words())
+        batch::add_braced_names(word, source.words);
+    } else if (typed.null && source.is_file()) {
+      source.kind = source.kind == Kind::kItemFile ? Kind::kNulItemFile : Kind::kNulCommandFile;
+      has_list = true;
+    }
+  }
+  if (!typed.null || has_list) return {};
+  return Error{"-0 is about lists, and these items come from none",
+               "leave it out, or add ':::: -' for a list on standard input"};
+}
+
 Status check_verb(const CLI::App& app, Verb verb) {
+  if (verb == Verb::kSubmit &&
+      app.count("--on") + app.count("--slurm-option") + app.count("--elements") > 0) {
+    return Error{"submit leaves a job with this machine's queue, and not with Slurm",
+                 "use 'bobbin run --on slurm'"};
+  }
   for (const char* name : verb == Verb::kRun ? kForSubmit : kForRun) {
     if (app.count(name) == 0) continue;
     if (verb == Verb::kRun)
@@ -297,6 +444,10 @@ Result<RunOptions> parse_run_options(std::span<const std::string> arguments, Ver
   BOBBIN_TRY(check_verb(app, verb));
   BOBBIN_TRY(convert_queueing(typed, options));
   BOBBIN_TRY(convert(typed, options));
+  BOBBIN_TRY(convert_context(typed, options));
+  BOBBIN_TRY(convert_gang(typed, options));
+  BOBBIN_TRY(convert_cluster(typed, options));
+  BOBBIN_TRY(add_table(typed, options));
   BOBBIN_TRY(split_command_and_sources(rest, options));
   if (typed.after_each && (typed.file || !options.sources.empty())) {
     return Error{"--after-each takes its items from that job, and here are others",
@@ -312,7 +463,22 @@ Result<RunOptions> parse_run_options(std::span<const std::string> arguments, Ver
     return Error{"there is no command to run",
                  "give one, as in 'bobbin run gzip ::: *.csv', or a file of commands with -f"};
   }
+  BOBBIN_TRY(describe_files(typed, options));
   return options;
+}
+
+Status apply_options(const RunOptions& options, JobContext& context) {
+  context.memory_policy = options.memory_policy;
+  context.smt = options.smt;
+  context.ranks = options.ranks;
+  context.read_rate = options.read_rate;
+  context.write_rate = options.write_rate;
+  context.warning_signal = options.warning_signal;
+  context.warning_lead = options.warning_lead;
+  context.append_output = options.recipe.append;
+  if (options.disk.empty()) return {};
+  context.disk = BOBBIN_TRY(said_of("--disk", real_path(options.disk)));
+  return {};
 }
 
 }  // namespace bobbin::cli

@@ -1,7 +1,8 @@
-// The words after `bobbin run` or `bobbin submit`. Opens no file and starts nothing.
+// The words after `bobbin run` or `bobbin submit`. Parsing them opens no file and starts nothing.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,9 +39,27 @@ struct RunOptions {
   bool held = false;
   bool no_copy = false;
   batch::Restart restart = batch::Restart::kNever;
+
+  std::optional<Locality> gang;
+  // These go into the job's context, and mean what they do there.
+  MemoryPolicy memory_policy = MemoryPolicy::kDefault;
+  bool smt = false;
+  std::uint32_t ranks = 0;
+  std::int64_t read_rate = 0;
+  std::int64_t write_rate = 0;
+  std::string disk;
+  std::int32_t warning_signal = 0;
+  Duration warning_lead{};
+  // For `run` alone.
+  bool on_slurm = false;
+  std::uint32_t elements = 0;  // of its job array, at most; zero is the default
+  std::vector<std::string> slurm_options;
 };
 
 Result<RunOptions> parse_run_options(std::span<const std::string> arguments,
                                      Verb verb = Verb::kRun);
+
+// Fills in what the options say about all tasks of a job, apart from their environment.
+Status apply_options(const RunOptions& options, JobContext& context);
 
 }  // namespace bobbin::cli

@@ -6,6 +6,7 @@
 #include "am/batch/shell.h"
 #include "am/client/connection.h"
 #include "core/config/paths.h"
+#include "tools/cli/cluster/on_slurm.h"
 #include "tools/cli/print.h"
 #include "tools/cli/queue/desk.h"
 #include "tools/cli/run/console.h"
@@ -67,6 +68,7 @@ std::string explain_no_items(const RunOptions& options, const batch::Plan& plan)
 }
 
 Result<int> run(const RunOptions& options) {
+  if (options.on_slurm) BOBBIN_TRY(check_for_slurm(options));
   if (!options.dry_run && !BOBBIN_TRY(await_parents(options))) return kExitTasksFailed;
   auto work = BOBBIN_TRY(prepare_work(options));
   batch::Plan& plan = work.plan;
@@ -75,6 +77,7 @@ Result<int> run(const RunOptions& options) {
     Console().say(explain_no_items(options, plan));
     return 0;
   }
+  if (options.on_slurm) return run_on_slurm(options, work);
   if (options.dry_run) {
     if (options.resume || plan.recipe().command_depends_on_machine())
       BOBBIN_TRY(connect(options, plan));

@@ -25,11 +25,15 @@ struct Work {
 
 // Waits until there is a first item, or it is known that there is none.
 Result<Work> prepare_work(const RunOptions& options, bool check_program = true);
+// The same, for a caller that has parsed the recipe and chosen the sources.
+Result<Work> prepare_work(const RunOptions& options, batch::Recipe recipe,
+                          std::vector<SourceOption> chosen, bool check_program);
 
 // Those that were given, or else standard input if the command has a placeholder.
 Result<std::vector<SourceOption>> choose_sources(const RunOptions& options,
                                                  const batch::Recipe& recipe);
-// Replaces standard input, and with `named_too` every file, by its items. Returns warnings.
+// Replaces standard input, and with `named_too` every file, by its items or its columns.
+// Returns warnings.
 Result<std::vector<std::string>> read_lists(std::vector<SourceOption>& sources, bool named_too);
 
 }  // namespace bobbin::cli
