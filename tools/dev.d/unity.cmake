@@ -1,5 +1,5 @@
-# Most of a compilation goes on headers that neighbours share, so the sanitizers' builds compile a
-# target's sources several at a time. Two that declare the same private name are kept apart.
+# Most of a compilation goes on headers that neighbours share, so a target's sources are compiled
+# several at a time. Two that declare the same private name are kept apart.
 
 set(unity_group_size 8) # more would leave one core idle at the end, and take gigabytes
 
@@ -25,7 +25,9 @@ function(private_names source result)
 endfunction()
 
 function(group_sources target)
-  if(NOT BOBBIN_SANITIZE)
+  # The small programs should link only what they call, and the scheduler has groups of its own.
+  if(NOT BOBBIN_SANITIZE AND NOT
+      (CMAKE_BUILD_TYPE STREQUAL Release AND target MATCHES "^tools_|^scheduler_sim$|_test$"))
     return()
   endif()
   # CMake includes them by absolute paths, and __FILE__ would keep clones from sharing a cache.
