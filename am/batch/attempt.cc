@@ -13,7 +13,10 @@ Attempt::Attempt(Plan plan, Terms terms)
                      .halt = terms_.order.halt,
                      .restart = terms_.order.restart,
                      .follows = terms_.follows,
-                     .stores_skips = true}) {
+                     .stores_skips = true,
+                     .learns_memory = plan_.recipe().learns_memory(),
+                     .room = plan_.machine().ceiling.room(true),
+                     .gang = terms_.order.gang}) {
   if (known() > 0) unheard_[1] = known();
   if (terms_.follows == AppId{}) let_through({1, known()});
   batch_.lose_server();
@@ -47,24 +50,35 @@ const am::Recalled* Attempt::past_of(std::uint64_t key) const {
   return found != past_.end() && found->first.value <= key ? &*found : nullptr;
 }
 
-// As Batch::judge would have found.
+// These three are as Batch::judge would have found.
+std::uint32_t Attempt::failures_of(const am::Recalled& past) const {
+  const Rules& rules = batch_.rules();
+  if (!rules.learns_memory || past.shortages == 0) return past.failures;
+  return past.failures - past.shortages + (past.short_mb >= rules.room.memory_mb() ? 1 : 0);
+}
+
+bool Attempt::has_failed(const am::Recalled& past) const {
+  return !past.succeeded && terms_.order.restart == Restart::kNever &&
+         (failures_of(past) > terms_.order.retries || past.losses > kMaxReruns);
+}
+
 bool Attempt::is_settled(const am::Recalled& past) const {
-  const WorkOrder& order = terms_.order;
-  if (past.succeeded) return order.restart != Restart::kAlways;
-  return order.restart == Restart::kNever &&
-         (past.failures > order.retries || past.losses > kMaxReruns);
+  return past.dropped || has_failed(past) ||
+         (past.succeeded && terms_.order.restart != Restart::kAlways);
 }
 
 void Attempt::credit() {
   std::uint64_t succeeded = 0;
   std::uint64_t failed = 0;
+  std::uint64_t dropped = 0;
   for (const am::Recalled& past : past_) {
     if (!is_settled(past)) continue;
     const auto running = std::distance(adopted_.lower_bound(past.first.value),
                                        adopted_.upper_bound(past.last.value));
-    (past.succeeded ? succeeded : failed) += past.last.value - past.first.value + 1 - running;
+    std::uint64_t& count = past.succeeded ? succeeded : has_failed(past) ? failed : dropped;
+    count += past.last.value - past.first.value + 1 - running;
   }
-  batch_.credit(succeeded, failed);
+  batch_.credit(succeeded, failed, dropped);
 }
 
 std::optional<Task> Attempt::next() {
@@ -97,7 +111,7 @@ Task Attempt::take(TaskKey key) {
   Task task = plan_.peek(key.value - 1);
   task.key = key;
   if (const am::Recalled* past = past_of(key.value)) {
-    task.past = {past->tries, past->failures, past->losses};
+    task.past = {past->tries, failures_of(*past), past->losses, past->short_mb};
     task.skip = Skip::kNo;  // its own record counts, not an earlier job's
   }
   if (const auto word = terms_.order.script_word; word && *word < task.arguments.size()) {

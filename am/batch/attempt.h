@@ -40,6 +40,8 @@ class Attempt final : private TaskSource {
   [[nodiscard]] std::uint64_t known() const override { return plan_.known(); }
 
   [[nodiscard]] const am::Recalled* past_of(std::uint64_t key) const;
+  [[nodiscard]] std::uint32_t failures_of(const am::Recalled& past) const;
+  [[nodiscard]] bool has_failed(const am::Recalled& past) const;
   [[nodiscard]] bool is_settled(const am::Recalled& past) const;
   void let_through(Range range);
   void credit();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <utility>
 
@@ -24,12 +25,17 @@ constexpr int kCannotRun = 126;
 constexpr int kInterrupted = 128 + SIGINT;
 
 std::size_t bytes_of(const Task& task) {
-  std::size_t bytes = task.item.size();
+  std::size_t bytes = task.item.size() + task.out_path.size() + task.err_path.size();
   for (const std::string& argument : task.arguments) bytes += sizeof(std::string) + argument.size();
   return bytes;
 }
 
 }  // namespace
+
+Batch::Batch(TaskSource& source, const Rules& rules) : source_(source), rules_(rules) {
+  if (rules.learns_memory) memory_.emplace(rules.room.memory_mb());
+  if (rules.gang) rules_.halt = Halt::kNow;  // the others would wait for it
+}
 
 void Batch::hear(const am::FromServer& message) {
   std::visit([this](const auto& news) { this->on(news); }, message);
@@ -80,7 +86,8 @@ void Batch::on(const am::Completed& completed) {
 
   const Verdict verdict = judge(live, completed.exit);
   record({completed.task, verdict, completed.exit, live.task.item, live.task.request,
-          live.task.time_limit});
+          live.task.time_limit, live.task.auto_memory, live.task.identity});
+  learn_from(live, completed.exit, verdict);
   if (verdict == Verdict::kRunsAgain) {
     ++live.try_number;
     waiting_bytes_ += live.bytes;
@@ -91,11 +98,15 @@ void Batch::on(const am::Completed& completed) {
     live.pause = std::clamp(2 * live.pause, kFirstPause, kLongestPause);
     return to_pause_.push_back(entry->first);
   }
-  if (Lane& lane = lanes_[live.lane.value]; --lane.tasks == 0) {
-    lane_of_.erase({lane.request.size.amounts, lane.request.elastic});
-    free_lanes_.push_back(live.lane);
-  }
+  leave_lane(live);
   live_.erase(entry);
+}
+
+void Batch::leave_lane(const Live& live) {
+  Lane& lane = lanes_[live.lane.value];
+  if (--lane.tasks > 0 || lane.pinned) return;
+  lane_of_.erase({lane.request.size.amounts, lane.request.elastic, lane.time_limit});
+  free_lanes_.push_back(live.lane);
 }
 
 void Batch::on(const am::Refused& refused) {
@@ -116,6 +127,21 @@ void Batch::on(const am::Doomed& doomed) {
   if (doomed.task.key != TaskKey{}) warning_ = doomed.deadline;
 }
 
+// One that it has handed over is left to the server, which does not start it.
+void Batch::on(const am::Dropped& dropped) {
+  const auto entry = live_.find(dropped.task);
+  if (entry == live_.end()) return void(dropped_.insert(dropped.task));
+  Live& live = entry->second;
+  Lane& lane = lanes_[live.lane.value];
+  if (std::erase(lane.ready, dropped.task) == 0) return;
+  lane.pinned = true;  // see set_memory()
+  leave_lane(live);
+  waiting_bytes_ -= live.bytes;
+  live.task.skip = Skip::kDropped;
+  pass_over(dropped.task, std::move(live.task));
+  live_.erase(entry);
+}
+
 Verdict Batch::judge(Live& live, const TaskExit& exit) {
   if (exit.reason == EndReason::kStopped) return Verdict::kStopped;
   const bool restarts =
@@ -124,7 +150,8 @@ Verdict Batch::judge(Live& live, const TaskExit& exit) {
   if (exit.succeeded()) return Verdict::kSucceeded;
   const bool blameless = exit.blameless();
   if (phase_ != Phase::kRunning) return blameless ? Verdict::kStopped : Verdict::kFailed;
-  if (blameless && rules_.consumes_input) return Verdict::kFailed;
+  if (may_have_more(live, exit)) return Verdict::kRunsAgain;
+  if (rules_.gang || (blameless && rules_.consumes_input)) return Verdict::kFailed;
   if (exit.reason == EndReason::kPreempted) {
     return rules_.output_stays && rules_.retries == 0 ? Verdict::kFailed : Verdict::kRunsAgain;
   }
@@ -139,6 +166,10 @@ void Batch::record(EndedTry ended) {
   ended_.push_back(std::move(ended));
   if (verdict == Verdict::kSucceeded) ++counts_.succeeded;
   if (verdict == Verdict::kStopped) ++counts_.stopped;
+  if (verdict == Verdict::kStopped && phase_ == Phase::kRunning) {
+    ++counts_.dropped;
+    if (rules_.gang) cancel();
+  }
   if (verdict != Verdict::kFailed) return;
   ++counts_.failed;
   halt_if_asked();
@@ -152,15 +183,20 @@ void Batch::halt_if_asked() {
 }
 
 Wait Batch::step(Instant now) {
-  if (resyncing_) return {};
+  if (resyncing_ || (phase_ == Phase::kRunning && !knows_history())) return {};
   pace_.advance(now);
   const Instant next_restart = wake_paused(now);
   const bool more_at_hand = phase_ == Phase::kRunning && look_ahead();
+  if (rules_.gang && phase_ == Phase::kRunning) check_gang();
+  if (live_.empty() && lane_of_.size() >= kMostLanes && !source_.exhausted()) {
+    on(am::Refused{.why = "its tasks have too many distinct sizes for -m auto; give -m a size"});
+  }
   const bool done = phase_ == Phase::kRunning ? live_.empty() && source_.exhausted()
                                               : counts_.running == 0 && starting_.empty();
   if (done) {
     const bool all_well = counts_.succeeded == source_.known();
-    const bool cancelled = forwarded_ != 0 || (counts_.failed == 0 && counts_.cancelled > 0);
+    const bool cancelled =
+        forwarded_ != 0 || (counts_.failed == 0 && counts_.cancelled + counts_.dropped > 0);
     finish(all_well    ? am::Outcome::kSucceeded
            : cancelled ? am::Outcome::kCancelled
                        : am::Outcome::kFailed);
@@ -173,6 +209,13 @@ Wait Batch::step(Instant now) {
   if (more_at_hand) return {.until = now};
   const Duration doze = lanes_.size() == 1 ? pace_.doze(lanes_[0].queued.size()) : Duration{};
   return doze > Duration{} ? Wait{now + doze, true} : Wait{std::min(next_report, next_restart)};
+}
+
+void Batch::check_gang() {
+  if (source_.exhausted() && lanes_.size() <= 1) return;
+  on(am::Refused{.why = lanes_.size() > 1
+                            ? "the tasks of a gang differ in size or time limit; give all the same"
+                            : "the gang has more tasks than could run at once; give it fewer"});
 }
 
 // Returns when the next pause ends.
@@ -190,11 +233,12 @@ bool Batch::look_ahead() {
   const std::size_t window = pace_.window();
   while (live_.size() - counts_.running <
              window + std::clamp(2 * at_once_, kLeastLookAhead, kMostLookAhead) &&
-         waiting_bytes_ < kLookAheadBytes && lane_of_.size() < am::kMaxAsks &&
+         waiting_bytes_ < kLookAheadBytes && lane_of_.size() < kMostLanes &&
          phase_ == Phase::kRunning) {
     auto task = source_.next();
     if (!task) break;
     const TaskKey key = task->key != TaskKey{} ? task->key : TaskKey{++last_taken_.value};
+    if (task->skip == Skip::kNo && dropped_.erase(key) > 0) task->skip = Skip::kDropped;
     if (!task->fault && task->skip == Skip::kNo) {
       add_live(key, *std::move(task));
       continue;
@@ -215,6 +259,9 @@ void Batch::pass_over(TaskKey key, Task task) {
     ended.exit = {
         .reason = EndReason::kParentFailed,
         .detail = fmt::format("task {}.{} did not succeed", rules_.follows.value, key.value)};
+  } else if (task.skip == Skip::kDropped) {
+    ended.verdict = Verdict::kStopped;
+    ended.exit = {.reason = EndReason::kStopped, .detail = "it was cancelled"};
   } else if (task.fault) {
     ended.verdict = Verdict::kFailed;
     ended.exit = {
@@ -229,19 +276,30 @@ void Batch::pass_over(TaskKey key, Task task) {
 
 void Batch::add_live(TaskKey key, Task task) {
   if (at_once_ == 0) at_once_ = tasks_at_once(task.request, rules_.capacity, rules_.max_running);
-  const AskId lane = lane_for(task.request);
+  task.auto_memory = task.auto_memory && memory_;
+  const bool guessed = task.auto_memory && guess_memory(task);
+  const AskId lane = lane_for(task);
   const std::size_t bytes = bytes_of(task);
   const Past past = task.past;
   const auto entry = live_.emplace_hint(
       live_.end(), key,
       Live{std::move(task), lane, bytes, past.tries + 1, past.failures, past.losses});
+  entry->second.guessed = guessed;
   waiting_bytes_ += bytes;
   ++lanes_[lane.value].tasks;
   make_ready(key, entry->second);
 }
 
-AskId Batch::lane_for(const Request& request) {
-  const auto [entry, is_new] = lane_of_.try_emplace({request.size.amounts, request.elastic});
+AskId Batch::lane_for(const Task& task) {
+  const Request& request = task.request;
+  // Such lanes are seldom freed, so there are few: up to the next power of two.
+  const Duration time_limit =
+      task.auto_memory && task.time_limit > Duration()
+          ? std::min<Duration>(am::kMaxTimeLimit,
+                               Duration(std::bit_ceil<std::uint64_t>(task.time_limit.count())))
+          : task.time_limit;
+  const auto [entry, is_new] =
+      lane_of_.try_emplace({request.size.amounts, request.elastic, time_limit});
   if (!is_new) return entry->second;
   if (free_lanes_.empty()) {
     free_lanes_.push_back({static_cast<std::uint32_t>(lanes_.size())});
@@ -250,6 +308,7 @@ AskId Batch::lane_for(const Request& request) {
   entry->second = free_lanes_.back();
   free_lanes_.pop_back();
   lanes_[entry->second.value].request = request;
+  lanes_[entry->second.value].time_limit = time_limit;
   return entry->second;
 }
 
@@ -274,13 +333,15 @@ Launch Batch::take_launch(Lane& lane) {
           task.time_limit,
           task.environment,
           task.item.substr(0, kMaxStoredItemBytes),
-          task.identity};
+          task.identity,
+          task.out_path,
+          task.err_path};
 }
 
-// Not with --halt, since a launch cannot be taken back; nor with several sizes, since the server
-// would drain one lane's queue ahead of the earlier tasks in another.
+// Not with --halt or -m auto, since a launch cannot be taken back; nor with several sizes, since
+// the server would drain one lane's queue ahead of the earlier tasks in another.
 void Batch::enqueue() {
-  if (rules_.halt != Halt::kNever || lanes_.size() != 1) return;
+  if (rules_.halt != Halt::kNever || memory_ || lanes_.size() != 1) return;
   if (waiting_bytes_ > 2 * kLookAheadBytes) return;
   Lane& lane = lanes_[0];
   std::size_t depth = pace_.window();
@@ -307,6 +368,11 @@ void Batch::update_asks() {
     }
     if (total == lane.ask.total && priority == lane.ask.priority) continue;
     lane.ask = {lane.ask.id, lane.request.size, lane.request.elastic, priority, total};
+    lane.ask.time_limit = lane.time_limit;
+    if (rules_.gang) {
+      lane.ask.gang = static_cast<std::uint32_t>(std::max<std::size_t>(startable(lane), 1));
+      lane.ask.together = *rules_.gang;
+    }
     outbox_.emplace_back(lane.ask);
   }
 }
@@ -323,7 +389,7 @@ Instant Batch::report_progress(Instant now) {
 }
 
 am::Progress Batch::progress() const {
-  return {source_.known(), counts_.succeeded, counts_.failed, counts_.cancelled};
+  return {source_.known(), counts_.succeeded, counts_.failed, counts_.cancelled + counts_.dropped};
 }
 
 void Batch::send_progress() {

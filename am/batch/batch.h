@@ -11,11 +11,14 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "am/batch/memory_guess.h"
 #include "am/batch/pace.h"
 #include "am/batch/task.h"
 #include "core/protocol/am.h"
@@ -50,8 +53,12 @@ struct Rules {
   // is run again after a preemption only if the user allows retries, which do the same.
   bool output_stays = false;
   Restart restart = Restart::kNever;
-  AppId follows;              // task by task
-  bool stores_skips = false;  // for the jobs that follow this one
+  AppId follows;               // task by task
+  bool stores_skips = false;   // for the jobs that follow this one
+  bool learns_memory = false;  // see Task::auto_memory
+  Resource room;               // for those tasks: see Ceiling
+  // All tasks start together, and lie so near each other. They have one size, and none runs twice.
+  std::optional<Locality> gang;
 };
 
 enum class Verdict : std::uint8_t { kSucceeded, kFailed, kStopped, kRunsAgain, kSkipped };
@@ -63,6 +70,8 @@ struct EndedTry {
   std::string item;
   Request request;
   Duration time_limit{};
+  bool auto_memory = false;
+  Digest identity;
 };
 
 struct Counts {
@@ -74,6 +83,7 @@ struct Counts {
   std::uint64_t preempted = 0;  // tries
   std::uint64_t resumed = 0;    // of those that succeeded: in an earlier job
   std::uint64_t cancelled = 0;  // by their parents' failure
+  std::uint64_t dropped = 0;    // of those that were stopped: by their user, as the job went on
 };
 
 // When to call step() again.
@@ -84,7 +94,7 @@ struct Wait {
 
 class Batch {
  public:
-  Batch(TaskSource& source, const Rules& rules) : source_(source), rules_(rules) {}
+  Batch(TaskSource& source, const Rules& rules);
 
   void hear(const am::FromServer& message);
   Wait step(Instant now);
@@ -103,7 +113,7 @@ class Batch {
   // Returns the tries that may have ended unheard.
   std::vector<TaskTry> lose_server();
   // For tasks that earlier attempts have ended, and that the source leaves out.
-  void credit(std::uint64_t succeeded, std::uint64_t failed);
+  void credit(std::uint64_t succeeded, std::uint64_t failed, std::uint64_t dropped = 0);
 
   // The host empties these two.
   std::vector<am::ToServer>& outbox() { return outbox_; }
@@ -128,7 +138,11 @@ class Batch {
 
  private:
   enum class Phase : std::uint8_t { kRunning, kDraining, kFinishing, kFinished };
-  using Size = std::pair<decltype(Resource::amounts), bool>;
+  enum class History : std::uint8_t { kUnasked, kAsked, kHeard };
+  using Size = std::tuple<decltype(Resource::amounts), bool, Duration>;
+
+  // The other ids are for tasks that need more memory.
+  static constexpr std::size_t kMostLanes = am::kMaxAsks / 2;
 
   struct Live {
     Task task;
@@ -140,15 +154,18 @@ class Batch {
     bool running = false;
     bool doubted = false;  // it ran under the last server, and the new one has not named it
     Duration pause{};      // before its latest restart
+    bool guessed = false;  // its memory is the usual, and changes with that
   };
 
   struct Lane {
     am::Ask ask;                 // as last sent
     Request request;             // of its tasks
+    Duration time_limit{};       // likewise
     std::deque<TaskKey> ready;   // in order
     std::deque<TaskKey> queued;  // at the server
     std::uint64_t grants = 0;    // heard of, ever
     std::size_t tasks = 0;       // at zero, another size may have it
+    bool pinned = false;         // unless this is set
   };
 
   void on(const am::Granted& granted);
@@ -160,6 +177,8 @@ class Batch {
   void on(const am::Doomed& doomed);
   void on(const am::Adopted& adopted);
   void on(const am::Resynced& resynced);
+  void on(const am::Peaks& peaks);
+  void on(const am::Dropped& dropped);
   // Answers to what it never asks, and what is for its source.
   void on(const auto& /*other*/) {}
 
@@ -170,7 +189,9 @@ class Batch {
   void halt_if_asked();
   void send_finish();
   [[nodiscard]] am::Progress progress() const;
-  AskId lane_for(const Request& request);
+  AskId lane_for(const Task& task);
+  void leave_lane(const Live& live);
+  void check_gang();
   void make_ready(TaskKey key, const Live& live);
   [[nodiscard]] std::size_t startable(const Lane& lane) const;
   Launch take_launch(Lane& lane);
@@ -182,11 +203,23 @@ class Batch {
   void send_progress();
   void finish(am::Outcome outcome);
 
+  // These are in batch_memory.cc.
+  bool knows_history();
+  [[nodiscard]] std::int64_t share_of(Request request) const;
+  bool guess_memory(Task& task) const;
+  [[nodiscard]] bool may_have_more(const Live& live, const TaskExit& exit) const;
+  void set_memory(Live& live, std::int64_t memory_mb);
+  void learn_from(Live& live, const TaskExit& exit, Verdict verdict);
+  void guess_again();
+
   TaskSource& source_;
   Rules rules_;
   Phase phase_ = Phase::kRunning;
   Pace pace_;
   Counts counts_;
+  std::optional<MemoryGuess> memory_;
+  History history_ = History::kUnasked;
+  std::int64_t usual_mb_ = 0;
 
   std::map<TaskKey, Live> live_;
   std::vector<Lane> lanes_;
@@ -204,6 +237,7 @@ class Batch {
   bool resyncing_ = false;
   int forwarded_ = 0;  // the signal
   am::Outcome outcome_ = am::Outcome::kCancelled;
+  std::set<TaskKey> dropped_;  // before it had them
   std::vector<TaskKey> to_pause_;
   std::multimap<Instant, TaskKey> paused_;
   std::optional<std::string> ending_;

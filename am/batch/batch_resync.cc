@@ -15,6 +15,7 @@ std::vector<TaskTry> Batch::lose_server() {
     lane.ask = {.id = lane.ask.id};
   }
   reported_ = {};
+  if (history_ == History::kAsked) history_ = History::kUnasked;
   std::vector<TaskTry> doubts;
   for (auto& [key, live] : live_) {
     live.doubted = live.running;
@@ -23,7 +24,9 @@ std::vector<TaskTry> Batch::lose_server() {
   return doubts;
 }
 
-void Batch::credit(std::uint64_t succeeded, std::uint64_t failed) {
+void Batch::credit(std::uint64_t succeeded, std::uint64_t failed, std::uint64_t dropped) {
+  counts_.stopped += dropped;
+  counts_.dropped += dropped;
   counts_.succeeded += succeeded;
   counts_.failed += failed;
   if (failed > 0) halt_if_asked();
@@ -37,6 +40,9 @@ void Batch::on(const am::Adopted& adopted) {
   live.doubted = false;
   if (std::exchange(live.running, true)) return;
   std::erase(lanes_[live.lane.value].ready, key);
+  if (live.task.auto_memory && adopted.size.memory_mb() > 0) {
+    set_memory(live, adopted.size.memory_mb());
+  }
   waiting_bytes_ -= live.bytes;
   ++counts_.running;
 }

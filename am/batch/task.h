@@ -15,13 +15,14 @@
 namespace bobbin::batch {
 
 // Why a task is not run.
-enum class Skip : std::uint8_t { kNo, kDoneBefore, kParentFailed };
+enum class Skip : std::uint8_t { kNo, kDoneBefore, kParentFailed, kDropped };
 
 // What earlier attempts at its job have spent on a task.
 struct Past {
   std::uint64_t tries = 0;
   std::uint32_t failures = 0;
   std::uint32_t losses = 0;
+  std::int64_t short_mb = 0;  // the latest limit under which it ran out of memory
 };
 
 struct Task {
@@ -35,6 +36,9 @@ struct Task {
   Skip skip = Skip::kNo;
   TaskKey key;  // if not the next in order
   Past past;
+  bool auto_memory = false;  // the AM chooses each try's
+  std::string out_path;      // see Launch
+  std::string err_path;
 };
 
 class TaskSource {

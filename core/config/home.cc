@@ -32,20 +32,6 @@ constexpr std::array<std::uint32_t, 16> kNetworkFileSystems{
     0x01161970,  // GFS2
 };
 
-// Whether `folder` is, or would be made, on a local disk and in no other user's tree. HOME is
-// another user's after sudo -E, and files of root's there would lock that user out.
-bool can_hold_state(std::string folder) {
-  struct stat status{};
-  while (::stat(folder.c_str(), &status) != 0) {
-    if (errno != ENOENT || folder == "/") return false;
-    folder.resize(std::max<std::size_t>(folder.rfind('/'), 1));
-  }
-  struct statfs disk{};
-  return S_ISDIR(status.st_mode) && (status.st_uid == ::geteuid() || status.st_uid == 0) &&
-         ::access(folder.c_str(), W_OK | X_OK) == 0 && ::statfs(folder.c_str(), &disk) == 0 &&
-         std::ranges::count(kNetworkFileSystems, static_cast<std::uint32_t>(disk.f_type)) == 0;
-}
-
 // Anybody may have made this name first, so it is trusted only as ours and closed to others.
 Result<std::string> claim_in(const std::string& shared_tmp) {
   constexpr const char* kRemedy = "set BOBBIN_HOME to a folder of your own on a local disk";
@@ -89,6 +75,18 @@ int at_socket(int (*call)(int, const sockaddr*, socklen_t), const Fd& socket,
 }
 
 }  // namespace
+
+bool can_hold_state(std::string folder) {
+  struct stat status{};
+  while (::stat(folder.c_str(), &status) != 0) {
+    if (errno != ENOENT || folder == "/") return false;
+    folder.resize(std::max<std::size_t>(folder.rfind('/'), 1));
+  }
+  struct statfs disk{};
+  return S_ISDIR(status.st_mode) && (status.st_uid == ::geteuid() || status.st_uid == 0) &&
+         ::access(folder.c_str(), W_OK | X_OK) == 0 && ::statfs(folder.c_str(), &disk) == 0 &&
+         std::ranges::count(kNetworkFileSystems, static_cast<std::uint32_t>(disk.f_type)) == 0;
+}
 
 std::string Home::path() const {
   return is_private() ? fmt::format("{}/{}/{}", base, kPrivateHomes, key) : base;

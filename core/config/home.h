@@ -49,6 +49,10 @@ struct Home {
 
 bool is_shared_home(const std::string& path);
 
+// Whether `folder` is, or would be made, on a local disk and in no other user's tree. HOME is
+// another user's after sudo -E, and files of root's there would lock that user out.
+bool can_hold_state(std::string folder);
+
 // The calling process's home. Every command pays for this, so it is about ten system calls for
 // a caller that is not confined. `shared_tmp` is the place of last resort.
 Result<Home> find_home(const std::string& shared_tmp = "/var/tmp");

@@ -26,6 +26,8 @@ inline constexpr std::size_t kMaxQueuedBytes = 32 << 20;
 inline constexpr std::size_t kMaxPlaces = 1 << 16;
 // Resizes of one job that its nodes have yet to carry out. More are refused.
 inline constexpr std::size_t kMaxResizes = 4096;
+// A century: no use of a limit, and far from overflowing a deadline.
+inline constexpr Duration kMaxTimeLimit = std::chrono::years(100);
 
 // Where all containers of an ask should lie. Those with other wishes take another ask id.
 struct Where {
@@ -49,7 +51,13 @@ struct Ask {
   std::int32_t priority = 0;  // among this job's asks, smaller first; then by id
   std::uint64_t total = 0;
   Where where;
-  BOBBIN_FIELDS(id, size, elastic, priority, total, where)
+  // Above 1, containers are granted so many at once or not at all, and any rest waits for more.
+  std::uint32_t gang = 1;
+  Locality together = Locality::kAnywhere;  // each gang on any one node, or in any one rack
+  // No task runs longer in these containers, so they may use room that is set aside for a later
+  // time. Zero is no limit.
+  Duration time_limit{};
+  BOBBIN_FIELDS(id, size, elastic, priority, total, where, gang, together, time_limit)
 };
 
 // Leaves a launch with the server for the next grant of an ask, which then starts without a round
@@ -116,7 +124,7 @@ struct Progress {
   std::uint64_t total = 0;  // known so far
   std::uint64_t succeeded = 0;
   std::uint64_t failed = 0;
-  std::uint64_t cancelled = 0;  // because the tasks that they follow did not succeed
+  std::uint64_t cancelled = 0;  // one by one, or as the tasks that they follow did not succeed
   BOBBIN_FIELDS(total, succeeded, failed, cancelled)
 };
 
@@ -138,8 +146,13 @@ struct Checkpoint {
   BOBBIN_FIELDS(task, item, exit)
 };
 
+// Answered by Peaks, once for all that are sent before the answer.
+struct AskPeaks {
+  BOBBIN_FIELDS()
+};
+
 using ToServer = std::variant<Ask, Enqueue, Start, Release, Stop, Signal, Blacklist, Progress,
-                              Finish, Resize, AskHeadroom, Checkpoint>;
+                              Finish, Resize, AskHeadroom, Checkpoint, AskPeaks>;
 
 // A container for the AM to start or release. Left alone, it expires.
 struct Granted {
@@ -232,14 +245,18 @@ struct Recalled {
   bool succeeded = false;      // its latest try
   std::uint32_t failures = 0;  // these two since the job was last rerun
   std::uint32_t losses = 0;
-  BOBBIN_FIELDS(first, last, tries, succeeded, failures, losses)
+  std::uint32_t shortages = 0;  // those of the failures that ran out of memory
+  std::int64_t short_mb = 0;    // the limit of the latest of them
+  bool dropped = false;         // its user has cancelled it
+  BOBBIN_FIELDS(first, last, tries, succeeded, failures, losses, shortages, short_mb, dropped)
 };
 
 // A try that an earlier attempt or server started. Its Completed will come, perhaps at once.
 struct Adopted {
   ContainerId container;  // 0 if it has ended
   TaskTry task;
-  BOBBIN_FIELDS(container, task)
+  Resource size;  // while it runs
+  BOBBIN_FIELDS(container, task, size)
 };
 
 // An AM that attaches to a job has no ask, no grant and nothing enqueued. It hears Recalled for a
@@ -261,8 +278,31 @@ struct ParentEnded {
   BOBBIN_FIELDS()
 };
 
+// Its user has cancelled this task. If it runs it is being stopped, and otherwise it will not
+// start.
+struct Dropped {
+  TaskKey task;
+  BOBBIN_FIELDS(task)
+};
+
+// A try that succeeded or ran out of memory.
+struct Peak {
+  std::uint64_t item = 0;  // the low half of the digest of Launch::item
+  std::int64_t used_mb = 0;
+  std::int64_t limit_mb = 0;  // zero if it had none
+  Duration wall_time{};
+  bool short_of_memory = false;
+  BOBBIN_FIELDS(item, used_mb, limit_mb, wall_time, short_of_memory)
+};
+
+// From this user's latest jobs with this job's name, itself included. The latest try comes first.
+struct Peaks {
+  std::vector<Peak> tries;
+  BOBBIN_FIELDS(tries)
+};
+
 using FromServer = std::variant<Granted, Started, Completed, Refused, Ending, Finished, Doomed,
                                 Resized, NotResized, Headroom, Reported, Recalled, Adopted,
-                                Resynced, ParentSucceeded, ParentEnded>;
+                                Resynced, ParentSucceeded, ParentEnded, Peaks, Dropped>;
 
 }  // namespace bobbin::am

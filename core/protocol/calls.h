@@ -8,10 +8,11 @@
 
 namespace bobbin::control {
 
-using Call = std::variant<Submit, ListJobs, ListNodes, Cancel, Shutdown, ListQueues, Why, Reload,
-                          SetDrained, MoveJob, SetPriority, FindCeiling, Disrupt, ReviewYarn,
-                          Deposit, FetchWork, FixItems, Attach, Hold, CancelAll, Rerun, Await,
-                          PageJobs, Overview, ListTries, ListSuccesses, ReportTask, Restart>;
+using Call =
+    std::variant<Submit, ListJobs, ListNodes, Cancel, Shutdown, ListQueues, Why, Reload, SetDrained,
+                 MoveJob, SetPriority, FindCeiling, Disrupt, ReviewYarn, Deposit, FetchWork,
+                 FixItems, Attach, Hold, CancelAll, Rerun, Await, PageJobs, Overview, ListTries,
+                 ListSuccesses, ReportTask, Restart, SteerTask, ReadOrder>;
 
 using Answer = std::variant<Failure, Done, Accepted, Jobs, Nodes, JobReport, Queues, Reloaded,
                             Ceiling, Note, YarnOutcome, Work, Tries, Successes>;

@@ -47,7 +47,7 @@ struct Deposit {
                 repeated)
 };
 
-// Answered by Work.
+// Answered by Work, for any job that the caller has submitted.
 struct FetchWork {
   AppId job;
   BOBBIN_FIELDS(job)
@@ -172,6 +172,27 @@ struct ReportTask {
   std::optional<double> fraction;
   std::optional<std::string> line;
   BOBBIN_FIELDS(job, task, fraction, line)
+};
+
+// Answered by Note, whose text is the work (see Deposit) of one of the caller's jobs, or empty.
+struct ReadOrder {
+  AppId job;
+  BOBBIN_FIELDS(job)
+};
+
+// Acts on one task of a submitted or foreground job, or with the key 0 on all that run. Answered by
+// Done at once.
+struct SteerTask {
+  enum class Action : std::uint8_t {
+    kSignal,   // its first process, and leaves it running
+    kCancel,   // whether it runs or waits: it ends as kStopped, and is not retried
+    kRequeue,  // stops it as kPreempted, so that it runs again with a new try and a new time limit
+  };
+  AppId job;
+  TaskKey task;
+  Action action = Action::kCancel;
+  std::int32_t signal = 0;
+  BOBBIN_FIELDS(job, task, action, signal)
 };
 
 // Has the server make way for a new one, which takes its tasks over. Answered by Done, and then

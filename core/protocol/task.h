@@ -22,6 +22,10 @@ struct ProcessLimit {
   std::uint64_t hard = 0;
 };
 
+// Where a task's memory comes from. By default it is bound to its nodes if it has a limit, and
+// otherwise prefers them. These numbers are stored.
+enum class MemoryPolicy : std::uint8_t { kDefault, kBind, kPrefer, kInterleave };
+
 // What all tasks of a job inherit from its submitter. It is sent once, and stored for a
 // submitted job (core/channel/stored.h).
 struct JobContext {
@@ -37,7 +41,23 @@ struct JobContext {
   // Which of those three (0 to 2) becomes a task's controlling terminal, or -1.
   std::int32_t terminal = -1;
 
-  BOBBIN_FIELDS(directory, environment, overrides, umask, nice, limits, own_streams, terminal)
+  MemoryPolicy memory_policy = MemoryPolicy::kDefault;
+  // Its thread counts and MPI slots are of its cores' hardware threads, and not of its cores.
+  bool smt = false;
+  // An MPI task's processes, which divide its cores. Zero leaves a slot for each core.
+  std::uint32_t ranks = 0;
+  // Bytes a second for each task, on the disk that holds `disk`, or else `directory`. Zero is free.
+  std::int64_t read_rate = 0;
+  std::int64_t write_rate = 0;
+  std::string disk;
+  // If not zero, a task's first process is sent this, so long before its time limit.
+  std::int32_t warning_signal = 0;
+  Duration warning_lead{};
+  bool append_output = false;  // see Launch::out_path
+
+  BOBBIN_FIELDS(directory, environment, overrides, umask, nice, limits, own_streams, terminal,
+                memory_policy, smt, ranks, read_rate, write_rate, disk, warning_signal,
+                warning_lead, append_output)
 };
 
 // The calling process's directory, environment, umask, niceness and limits.
@@ -63,7 +83,12 @@ struct Launch {
   std::string item;  // what its user knows it by
   Digest identity;   // the same for the same work in one folder, for --resume; or zero
 
-  BOBBIN_FIELDS(task, arguments, time_limit, environment, item, identity)
+  // Files that take its output instead of bobbin's logs, absolute or from its job's directory. They
+  // and their folders are made as its user, and may be one file. Empty leaves that stream as it is.
+  std::string out_path;
+  std::string err_path;
+
+  BOBBIN_FIELDS(task, arguments, time_limit, environment, item, identity, out_path, err_path)
 };
 
 // Where an ended task's output lies, in its job's output folder.

@@ -10,6 +10,11 @@ namespace {
 // A megabyte.
 constexpr int kPageSuccesses = 65536;
 
+// These keep a look for peaks to some milliseconds.
+constexpr int kSearchedJobs = 20'000;
+constexpr int kJobsWithPeaks = 32;
+constexpr std::size_t kMaxPeaks = 10'000;
+
 constexpr std::string_view kSelect =
     "SELECT task, try, reason, exit_code, signal, started, wall, cpu, peak, memory_mb, millicores, "
     "time_limit, out_bytes, err_bytes, joined_at, item, detail FROM tries AS this WHERE job = ?";
@@ -34,7 +39,8 @@ void append(std::vector<am::Recalled>& runs, const am::Recalled& task) {
   const auto alike = [&](const am::Recalled& run) {
     return run.last.value + 1 == task.first.value && run.tries == task.tries &&
            run.succeeded == task.succeeded && run.failures == task.failures &&
-           run.losses == task.losses;
+           run.losses == task.losses && run.shortages == task.shortages &&
+           run.short_mb == task.short_mb && run.dropped == task.dropped;
   };
   if (!runs.empty() && alike(runs.back())) {
     runs.back().last = task.last;
@@ -58,6 +64,18 @@ Status add_try(Database& database, AppId job, std::uint32_t round,
       ended.started, exit.wall_time, exit.cpu_time, exit.peak_memory_bytes, ended.size.memory_mb(),
       ended.size.millicores(), ended.time_limit, output.out_bytes, output.err_bytes,
       output.joined ? std::optional(output.offset) : std::nullopt, ended.item, exit.detail);
+}
+
+Status drop_task(Database& database, AppId job, std::uint32_t round, TaskKey task) {
+  const auto succeeded = BOBBIN_TRY(database.find<bool>(
+      "SELECT reason = 0 AND exit_code = 0 FROM tries WHERE job = ? AND task = ? "
+      "ORDER BY try DESC LIMIT 1",
+      job, task));
+  if (succeeded.value_or(false)) return {};
+  return add_try(database, job, round,
+                 {.task = {task, 0},
+                  .started = stamp(),
+                  .exit = {.reason = EndReason::kStopped, .detail = "it was cancelled"}});
 }
 
 Status set_success(Database& database, const WorkKey& work, bool succeeded) {
@@ -99,8 +117,8 @@ Result<std::vector<am::Recalled>> recall(Database& database, AppId job, std::uin
   std::vector<am::Recalled> runs;
   am::Recalled task;
   BOBBIN_TRY(database.each(
-      "SELECT task, try, round, reason, exit_code FROM tries WHERE job = ? "
-      "AND (try > 0 OR reason = 0) ORDER BY task, try",
+      "SELECT task, try, round, reason, exit_code, memory_mb FROM tries WHERE job = ? "
+      "AND (try > 0 OR reason IN (0, ?)) ORDER BY task, try",
       [&](Statement& row) {
         const auto key = row.take<TaskKey>();
         if (key != task.first && task.first != TaskKey{}) append(runs, std::exchange(task, {}));
@@ -110,13 +128,45 @@ Result<std::vector<am::Recalled>> recall(Database& database, AppId job, std::uin
         TaskExit exit;
         row.read(exit.reason, exit.exit_code);
         task.succeeded = exit.succeeded();
-        if (!counts || task.succeeded || exit.reason == EndReason::kStopped) return;
+        if (!counts || task.succeeded) return;
+        if (exit.reason == EndReason::kStopped) {
+          task.dropped = task.dropped || task.tries == 0;
+          return;
+        }
+        if (exit.reason == EndReason::kOutOfMemory) {
+          ++task.shortages;
+          row.read(task.short_mb);
+        }
         task.losses += exit.reason == EndReason::kLost ? 1 : 0;
         task.failures += exit.blameless() ? 0 : 1;
       },
-      job));
+      job, EndReason::kStopped));
   if (task.first != TaskKey{}) append(runs, task);
   return runs;
+}
+
+Result<am::Peaks> recall_peaks(Database& database, UserId user, const std::string& name) {
+  std::vector<AppId> jobs;
+  BOBBIN_TRY(database.each(
+      "SELECT id FROM (SELECT id, user, name, started FROM jobs ORDER BY id DESC LIMIT ?) "
+      "WHERE user = ? AND name = ? AND started ORDER BY id DESC LIMIT ?",
+      [&](Statement& row) { jobs.push_back(row.take<AppId>()); }, kSearchedJobs, user, name,
+      kJobsWithPeaks));
+  am::Peaks peaks;
+  const auto add = [&](Statement& row) {
+    am::Peak& peak = peaks.tries.emplace_back();
+    peak.item = digest_of(row.take<std::string>()).low;
+    peak.used_mb = row.take<std::int64_t>() / kMegabyte + 1;
+    row.read(peak.limit_mb, peak.wall_time, peak.short_of_memory);
+  };
+  for (const AppId job : jobs) {
+    BOBBIN_TRY(database.each(
+        "SELECT item, peak, memory_mb, wall, reason != 0 FROM tries WHERE job = ? AND try > 0 AND "
+        "((reason = 0 AND exit_code = 0) OR (reason = ? AND memory_mb > 0)) "
+        "ORDER BY task DESC, try DESC LIMIT ?",
+        add, job, EndReason::kOutOfMemory, kMaxPeaks - peaks.tries.size()));
+  }
+  return peaks;
 }
 
 Result<std::uint64_t> count_successes(Database& database, AppId job) {

@@ -17,11 +17,16 @@ struct WorkKey {
 Status add_try(Database& database, AppId job, std::uint32_t round, const control::TryRecord& ended);
 Status set_success(Database& database, const WorkKey& work, bool succeeded);
 
+// Keeps a task that has not succeeded from running again, until its job is rerun.
+Status drop_task(Database& database, AppId job, std::uint32_t round, TaskKey task);
+
 // Fills in `ended` and `more`.
 Status list_tries(Database& database, const control::ListTries& which, control::Tries& into);
 Result<std::optional<TaskExit>> find_exit(Database& database, AppId job, TaskTry task);
 // All that a new attempt of a job must know, in ascending order.
 Result<std::vector<am::Recalled>> recall(Database& database, AppId job, std::uint32_t round);
+// As am::Peaks describes.
+Result<am::Peaks> recall_peaks(Database& database, UserId user, const std::string& name);
 // Of the tasks whose latest try succeeded.
 Result<std::uint64_t> count_successes(Database& database, AppId job);
 // Into the job's own row.

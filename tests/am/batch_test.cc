@@ -6,100 +6,17 @@
 #include <functional>
 #include <random>
 
-#include "tests/am/fake_server.h"
+#include "tests/am/batch_world.h"
 
 namespace bobbin::batch {
 namespace {
 
-using namespace std::chrono_literals;
-using Keys = std::vector<std::uint64_t>;
+using namespace toy;
 
-constexpr Resource kTwoCores = Resource::of(1 << 20, 2 * kMilli);
 const TaskExit kSuccess{.wall_time = 1min};
 const TaskExit kFailure{.exit_code = 1, .wall_time = 1min};
 const TaskExit kLoss{.reason = EndReason::kLost, .wall_time = 1min};
 const TaskExit kPreemption{.reason = EndReason::kPreempted, .wall_time = 1min};
-const TaskExit kQuickSuccess{.wall_time = 500us};
-
-struct Tasks final : TaskSource {
-  std::optional<Task> next() override {
-    if (taken == count) return std::nullopt;
-    Task task{.item = std::to_string(++taken), .arguments = {"true"}};
-    if (adjust) adjust(task, taken);
-    return task;
-  }
-  [[nodiscard]] bool exhausted() const override { return closed && taken == count; }
-  [[nodiscard]] std::uint64_t known() const override { return count; }
-
-  std::uint64_t count = 0;
-  std::uint64_t taken = 0;
-  bool closed = true;
-  std::function<void(Task&, std::uint64_t key)> adjust;
-};
-
-struct World {
-  explicit World(std::uint64_t count, Rules rules = {}) : batch(tasks, with_capacity(rules)) {
-    tasks.count = count;
-  }
-
-  static Rules with_capacity(Rules rules) {
-    if (rules.capacity == Resource{}) rules.capacity = kTwoCores;
-    rules.idle_millicores = kTwoCores.millicores();
-    return rules;
-  }
-
-  void am_turn() {
-    for (; !server.news.empty(); server.news.pop_front()) batch.hear(server.news.front());
-    wait = batch.step(time);
-  }
-
-  void server_turn() {
-    for (const am::ToServer& message : std::exchange(batch.outbox(), {})) {
-      server.hear(message);
-      server.schedule();
-    }
-  }
-
-  // Until neither has anything to say.
-  void settle() {
-    server.schedule();
-    do {
-      am_turn();
-      server_turn();
-    } while (!server.news.empty() || wait.until <= time);
-  }
-
-  void end(std::uint64_t key, const TaskExit& exit) {
-    server.end(server.container_of(key), exit);
-    settle();
-  }
-
-  // The AM hears of exits only when it would wake.
-  void run_quickly(std::uint64_t count) {
-    settle();
-    for (; count > 0 && !batch.finished(); --count) {
-      time += 250us;
-      server.end(server.containers.begin()->first, kQuickSuccess);
-      server.schedule();
-      if (wait.doze && time < wait.until && !server.containers.empty()) continue;
-      ++wakes;
-      settle();
-    }
-  }
-
-  [[nodiscard]] Keys started() const {
-    Keys keys;
-    for (const auto& container : server.started) keys.push_back(container.launch->task.key.value);
-    return keys;
-  }
-
-  Tasks tasks;
-  Batch batch;
-  testing::FakeServer server{kTwoCores};
-  Instant time = Instant{} + 1h;
-  Wait wait;
-  std::size_t wakes = 0;
-};
 
 TEST(Batch, the_first_wave_starts_without_a_round_trip_and_long_tasks_leave_nothing_queued) {
   World world(4);

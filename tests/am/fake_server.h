@@ -36,6 +36,7 @@ class FakeServer {
                           [&](const am::Blacklist&) { ADD_FAILURE() << "a blacklist"; },
                           [&](const am::Resize&) { ADD_FAILURE() << "a resize"; },
                           [&](const am::AskHeadroom&) { ADD_FAILURE() << "an ask for headroom"; },
+                          [&](const am::AskPeaks&) { news.emplace_back(history); },
                           [&](const am::Checkpoint& stored) { checkpoints.push_back(stored); },
                           [&](const am::Progress& told) { progress.push_back(told); },
                           [&](const am::Finish& finish) { end_job(finish.outcome); }},
@@ -81,6 +82,7 @@ class FakeServer {
     return {};
   }
 
+  [[nodiscard]] const am::Ask& ask(AskId id) const { return asks_.at(id).ask; }
   [[nodiscard]] std::size_t ask_ids() const { return asks_.size(); }
   [[nodiscard]] std::size_t queued() const { return queued_; }
   [[nodiscard]] std::uint64_t wanted() const {
@@ -91,6 +93,7 @@ class FakeServer {
     return count;
   }
 
+  am::Peaks history;
   std::deque<am::FromServer> news;
   std::map<ContainerId, Container> containers;
   std::vector<Container> started;

@@ -82,6 +82,13 @@ class SimTrace : public EndToEnd {
   [[nodiscard]] std::string file(const std::string& name) const { return contents(work() / name); }
 };
 
+TEST_F(SimTrace, backfill_is_compared_like_any_other_choice) {
+  const nlohmann::json runs = json_of("t.swf --backfill off --backfill exact");
+  ASSERT_EQ(runs.size(), 2);
+  EXPECT_EQ(runs[1]["run"], "backfill exact");
+  EXPECT_EQ(runs[1]["promises_broken"], 0);
+}
+
 TEST_F(SimTrace, one_run_is_an_object_with_the_figures_worked_out_by_hand) {
   const nlohmann::json run = json_of("t.swf --policy fifo");
   EXPECT_EQ(run["jobs"], 3);

@@ -11,6 +11,7 @@
 
 #include "am/client/start_server.h"
 #include "tools/cli/admin.h"
+#include "tools/cli/cluster/on_slurm.h"
 #include "tools/cli/print.h"
 #include "tools/cli/queries.h"
 #include "tools/cli/queue/commands.h"
@@ -114,7 +115,10 @@ void with_jobs_or_all(CLI::App& app, Query& query) {
 int wait(const Command& self, Words words) { return query(self, words, wait_for_jobs, with_jobs); }
 int rerun(const Command& self, Words words) { return query(self, words, rerun_jobs, with_jobs); }
 int cancel(const Command& self, Words words) {
-  return query(self, words, cancel_jobs, with_jobs_or_all);
+  return query(self, words, cancel_jobs, [](CLI::App& app, Query& query) {
+    with_jobs_or_all(app, query);
+    app.get_option("ID")->description("The jobs, or single tasks, as in 12.7");
+  });
 }
 int hold(const Command& self, Words words) {
   return query(self, words, hold_jobs, with_jobs_or_all);
@@ -287,7 +291,7 @@ constexpr std::array<Command, 21> kCommands{{
     {"why", "Say what a job waits for, and which setting decides it", why},
     {"logs", "Print a submitted job's output", logs},
     {"wait", "Wait for jobs to end; exit 0 if all succeeded, and 1 if not", wait},
-    {"cancel", "End jobs and all their tasks", cancel},
+    {"cancel", "End jobs with all their tasks, or single tasks", cancel},
     {"hold", "Start no more tasks of these jobs", hold},
     {"release", "Let held jobs go on", release},
     {"rerun", "Run a job's failed tasks again, and revive what depended on them", rerun},
@@ -336,6 +340,7 @@ int dispatch(Words words) {
   const std::string& first = words.front();
   if (first == "--version") return print_answer("bobbin " BOBBIN_VERSION "\n");
   if (first == "am") return master_command(words.subspan(1));
+  if (first == "element") return element_command(words.subspan(1));
   if (first == "help" || first == "--help" || first == "-h") {
     if (words.size() == 1 || words[1].starts_with('-')) return print_answer(help());
     if (words[1] == "admin" && words.size() > 2) {

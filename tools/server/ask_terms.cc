@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
+#include "core/model/gpus.h"
 #include "scheduler/policy/fair/rules.h"
 #include "tools/server/machine.h"
 
@@ -81,6 +83,43 @@ Result<Terms> TermsClerk::terms(const Rules& rules, QueueId queue, LabelId label
                  "name other places, ask for less, or do not make it strict"};
   }
   return terms;
+}
+
+Status TermsClerk::admit_gang(const Request& member, Gang gang, std::uint32_t max_running,
+                              Terms& terms) const {
+  if (gang.size == 0 || gang.size > am::kMaxQueuedLaunches || gang.together > Locality::kAnywhere) {
+    return Error{fmt::format("a gang has 1 to {} tasks, on a node, in a rack or anywhere",
+                             am::kMaxQueuedLaunches)};
+  }
+  if (max_running > 0 && gang.size > max_running) {
+    return Error{fmt::format("a gang of {} tasks is in a job that runs only {} at once", gang.size,
+                             max_running)};
+  }
+  Request whole = member;
+  for (std::int64_t& amount : whole.size.amounts) amount *= gang.size;
+  const auto refusal = [&](std::string_view place) {
+    return Error{fmt::format("a gang of {} tasks of this size does not fit {}", gang.size, place),
+                 "give it fewer tasks or smaller ones; 'bobbin nodes' and 'bobbin queues' show "
+                 "what there is"};
+  };
+  // What a fraction leaves of a device may be too little for another.
+  if (const auto gpu = kind_named(kGpuName, machine_.resource_names());
+      gpu && member.size[*gpu] % kMilli != 0) {
+    const std::int64_t on_each = kMilli / member.size[*gpu];
+    whole.size[*gpu] = (gang.size + on_each - 1) / on_each * kMilli;
+  }
+  if (!whole.size.fits_in(machine_.capacity())) return refusal("this machine");
+  if (!ceiling_.check(whole, machine_.resource_names())) return refusal("its queue and its label");
+  if (gang.together == Locality::kAnywhere) return {};
+  const bool by_node = gang.together == Locality::kNode;
+  if (by_node) terms.demand.may_span = false;
+  std::map<std::uint32_t, Resource> places;
+  for (const control::NodeStatus& node : machine_.nodes()) {
+    Resource& room = places[by_node ? node.info.id.value : node.info.rack];
+    room += node.info.capacity;
+    if (whole.size.fits_in(room)) return {};
+  }
+  return refusal(by_node ? "any one node" : "any one rack");
 }
 
 Result<std::vector<Place>> TermsClerk::places(const am::Where& where) const {

@@ -30,6 +30,14 @@ struct Terms {
   std::vector<Place> places;  // sorted; kAnywhere is among them only if it will not do
 };
 
+// See am::Ask.
+struct Gang {
+  std::uint32_t size = 1;
+  Locality together = Locality::kAnywhere;
+
+  friend bool operator==(const Gang&, const Gang&) = default;
+};
+
 class TermsClerk {
  public:
   explicit TermsClerk(const Machine& machine) : machine_(machine) {}
@@ -37,6 +45,9 @@ class TermsClerk {
   // `label` is for an ask that names none.
   Result<Terms> terms(const Rules& rules, QueueId queue, LabelId label, const Request& request,
                       const am::Where& where);
+  // For the terms that were just made.
+  Status admit_gang(const Request& member, Gang gang, std::uint32_t max_running,
+                    Terms& terms) const;
 
  private:
   const Ceiling& ceiling(const Rules& rules, QueueId queue, LabelId label);

@@ -62,6 +62,8 @@ class Door {
   // After the scheduler has been told of a new queue or priority.
   virtual void moved(AppId id, std::int32_t priority) = 0;
 
+  // Fills settings in as a successor's door would, and fails where that would.
+  virtual Status fill_in(Settings& settings) const = 0;
   // The node's name, if `typed` is an address that it gave one, and otherwise `typed`.
   [[nodiscard]] virtual std::string node_name(const std::string& typed) const = 0;
   // Returns what it did, as a sentence.

@@ -11,11 +11,8 @@ namespace {
 
 using control::JobState;
 
-// A century: no use of a limit, and far from overflowing a deadline.
-constexpr Duration kMaxTimeLimit = std::chrono::years(100);
-
 std::size_t bytes_of(const Launch& launch) {
-  std::size_t bytes = 0;
+  std::size_t bytes = launch.out_path.size() + launch.err_path.size();
   for (const auto* texts : {&launch.arguments, &launch.environment}) {
     for (const std::string& text : *texts) bytes += sizeof(std::string) + text.size();
   }
@@ -37,9 +34,9 @@ Status check(AskId ask) {
   return Error{fmt::format("the ask id {} is not below {}", ask.value, am::kMaxAsks)};
 }
 
-Status check_signal(int signal) {
-  if (signal > 0 && signal < NSIG) return {};
-  return Error{fmt::format("there is no signal {}", signal)};
+Status check(Duration time_limit) {
+  if (time_limit >= Duration::zero() && time_limit <= am::kMaxTimeLimit) return {};
+  return Error{"a time limit is negative or above 100 years"};
 }
 
 Status check(const Launch& launch) {
@@ -48,15 +45,24 @@ Status check(const Launch& launch) {
   const auto has_nul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
   if (std::ranges::any_of(launch.arguments, has_nul)) return Error{"an argument holds a NUL byte"};
   if (std::ranges::any_of(launch.environment, has_nul)) return Error{"a variable holds a NUL byte"};
-  if (launch.time_limit < Duration::zero() || launch.time_limit > kMaxTimeLimit) {
-    return Error{"a time limit is negative or above 100 years"};
-  }
+  if (has_nul(launch.out_path) || has_nul(launch.err_path)) return Error{"a path holds a NUL byte"};
+  BOBBIN_TRY(check(launch.time_limit));
   // The launcher's message adds a little, and must fit in a frame too.
   if (bytes_of(launch) > kMaxFrameBytes / 2) return Error{"a launch's arguments exceed 8 MB"};
   return {};
 }
 
 }  // namespace
+
+Status Job::check_signal(int signal) {
+  if (signal > 0 && signal < NSIG) return {};
+  return Error{fmt::format("there is no signal {}", signal)};
+}
+
+// How long a container may be held, from its grant on.
+Duration Job::with_grace(Duration time_limit) const {
+  return time_limit == Duration() ? time_limit : time_limit + machine_.kill_grace();
+}
 
 bool Job::read() {
   if (inner_) {
@@ -102,11 +108,13 @@ void Job::send(const am::FromServer& message) {
 
 Status Job::handle(const am::Ask& ask) {
   BOBBIN_TRY(check(ask.id));
+  BOBBIN_TRY(check(ask.time_limit));
   if (outcome_ || ended_) return {};
   asked_ = true;
   const auto spare = herald_ ? pass_herald(&ask) : std::nullopt;
   Wanted& wanted = asks_[ask.id];
-  if (wanted.request != Request{ask.size, ask.elastic} || wanted.where != ask.where) {
+  if (wanted.request != Request{ask.size, ask.elastic} || wanted.where != ask.where ||
+      wanted.gang != Gang{ask.gang, ask.together}) {
     if (const Status possible = revise(ask, wanted); !possible) {
       while (draw(wanted)) {
       }
@@ -117,8 +125,10 @@ Status Job::handle(const am::Ask& ask) {
   // As in YARN, the scheduler forgets the wishes of an ask that is set to want nothing more.
   if (ask.total > wanted.total) post_wishes(ask.id, wanted.terms.places);
   count(wanted, ask.total, wanted.granted);
+  wanted.time_limit = ask.time_limit;
   scheduler_.post(event::SetAsk{info_.id, ask.id, ask.priority, ask.total + wanted.unheard,
-                                wanted.terms.demand, wanted.terms.label});
+                                wanted.terms.demand, wanted.terms.label, ask.gang, ask.together,
+                                with_grace(ask.time_limit)});
   if (spare) on(*spare);
   return {};
 }
@@ -135,6 +145,10 @@ Status Job::revise(const am::Ask& ask, Wanted& wanted) {
   }
   const Request request{ask.size, ask.elastic};
   Terms terms = BOBBIN_TRY(terms_for(request, ask.where, label_));
+  const Gang gang{ask.gang, ask.together};
+  if (gang != Gang()) {
+    BOBBIN_TRY(clerk_.admit_gang(request, gang, info_.max_running, terms));
+  }
   if (terms.places != wanted.terms.places) {
     // The scheduler may decide between any two events, so nothing is wanted until all have come.
     scheduler_.post(event::SetAsk{info_.id, ask.id, ask.priority, 0, terms.demand, terms.label});
@@ -144,6 +158,7 @@ Status Job::revise(const am::Ask& ask, Wanted& wanted) {
   places_ = places;
   wanted.request = request;
   wanted.where = ask.where;
+  wanted.gang = gang;
   wanted.terms = std::move(terms);
   return {};
 }
@@ -199,8 +214,16 @@ Status Job::handle(am::Start& start) {
 
 void Job::start(ContainerId id, Held& held, Launch launch, bool drawn) {
   held.task = launch.task;
+  if (held.time_limit > Duration() &&
+      (launch.time_limit == Duration() || launch.time_limit > held.time_limit)) {
+    launch.time_limit = held.time_limit;
+  }
   held.launch = std::make_unique<Launch>(std::move(launch));
-  scheduler_.post(event::StartContainer{info_.id, id});
+  if (dropped_.contains(held.task.key)) {
+    scheduler_.post(event::ReleaseContainer{info_.id, id});
+  } else {
+    scheduler_.post(event::StartContainer{info_.id, id});
+  }
   send(am::Started{id, held.ask, held.task, drawn});
 }
 
@@ -332,6 +355,7 @@ void Job::on(const notice::ContainerGranted& granted) {
   held.ask = granted.ask;
   Wanted& wanted = asks_[granted.ask];
   held.label = wanted.terms.label;
+  held.time_limit = wanted.time_limit;
   count(wanted, wanted.total, wanted.granted + 1);
   if (auto launch = draw(wanted)) {
     start(granted.container, held, std::move(*launch), /*drawn=*/true);
@@ -393,6 +417,10 @@ void Job::on(const notice::ContainerEnded& ended) {
     const bool unasked =
         held.adopted && ended.reason == EndReason::kExited && held.stop_signal == 0;
     if (unasked && exit.reason == EndReason::kStopped) exit.reason = EndReason::kLost;
+    if (held.requeued && !outcome_) {
+      exit.reason = EndReason::kPreempted;
+      exit.detail = "it was requeued";
+    }
     // When the machine shuts down, its own signal may reach a task first.
     if (outcome_ == JobState::kWaiting &&
         (exit.reason == EndReason::kStopped || exit.signal == SIGTERM)) {
@@ -404,6 +432,7 @@ void Job::on(const notice::ContainerEnded& ended) {
     const bool crossed = ended.reason == EndReason::kExpired && held.task.key != TaskKey{};
     exit.reason = crossed ? EndReason::kLost : ended.reason;
   }
+  if (!exit.succeeded() && dropped_.contains(held.task.key)) exit.reason = EndReason::kStopped;
   if (held.note) {
     reports_.erase(held.task.key);
     record(held.task, std::move(*held.note), exit);

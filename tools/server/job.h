@@ -6,6 +6,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <set>
 #include <unordered_map>
 
 #include "tools/server/ask_terms.h"
@@ -51,7 +52,7 @@ class Job {
   void begin(std::unique_ptr<MasterLink> link) { link_ = std::move(link); }
   // These are in job_attempts.cc. Asks for its first container, and needs an AM only once it has
   // it.
-  void ask_ahead(const Request& first);
+  void ask_ahead(const Request& first, Duration time_limit);
   // Recovery: for a task that an earlier server started.
   void adopt(const Survivor& task, TryNote note);
   void recover_exit(const Survivor& task, TryNote note);
@@ -70,6 +71,9 @@ class Job {
   // Stops a submitted job's tasks, which the next server runs again.
   void suspend();
   Status report(const control::ReportTask& report);
+  // These two are in job_tasks.cc.
+  Status steer(const control::SteerTask& order);
+  static Error not_running(AppId job, TaskKey task);
   std::vector<control::TryRecord> running_tries();
   // Whether it wants a container and has none.
   [[nodiscard]] bool hungry() const;
@@ -124,6 +128,8 @@ class Job {
     std::unique_ptr<TryNote> note;   // and from then on
     std::uint32_t resizes = 0;       // its part of resizes_
     int stop_signal = 0;             // asked for before it was launched
+    bool requeued = false;
+    Duration time_limit{};  // that its ask promised the scheduler
 
     [[nodiscard]] bool runs(TaskKey key) const { return key != TaskKey{} && task.key == key; }
   };
@@ -137,6 +143,8 @@ class Job {
     // cheap and one that a reload leaves no room for waits for the next reload.
     std::optional<Request> request;
     am::Where where;
+    Gang gang;
+    Duration time_limit{};
     Terms terms;
 
     [[nodiscard]] bool outstanding() const { return total > granted; }
@@ -145,6 +153,7 @@ class Job {
   // The container that it asks for before it has an AM.
   struct Herald {
     Request request;
+    Duration time_limit{};
     std::optional<notice::ContainerGranted> grant;
   };
 
@@ -160,7 +169,10 @@ class Job {
   Status handle(const am::Resize& resize);
   Status handle(const am::AskHeadroom& ask);
   Status handle(am::Checkpoint& checkpoint);
+  Status handle(const am::AskPeaks& ask);
 
+  static Status check_signal(int signal);
+  [[nodiscard]] Duration with_grace(Duration time_limit) const;
   Result<Terms> terms_for(const Request& request, const am::Where& where, LabelId label);
   Status revise(const am::Ask& ask, Wanted& wanted);
   void post_wishes(AskId ask, const std::vector<Place>& places);
@@ -206,6 +218,8 @@ class Job {
   std::size_t places_ = 0;   // that its asks name
   std::size_t resizes_ = 0;  // that its nodes have yet to carry out
   SeenTasks seen_;
+  std::set<TaskKey> dropped_;                    // by their user
+  std::shared_ptr<std::monostate> peaks_asked_;  // while the store looks for them
   std::optional<control::JobState> outcome_;  // set once it is ending; kWaiting if it is suspended
   bool asked_ = false;                        // an AM of it has had its say
   bool on_hold_ = false;

@@ -12,12 +12,20 @@ constexpr std::size_t kMaxReportBytes = 200;
 
 }  // namespace
 
-void Job::ask_ahead(const Request& first) {
+void Job::ask_ahead(const Request& first, Duration time_limit) {
   const auto terms = terms_for(first, {}, label_);
   if (!terms) return listener_.need_master(info_.id);  // which will tell what is wrong
-  herald_ = Herald{first};
+  herald_ = Herald{first, time_limit};
   count(asks_[AskId{}], 1, 0);
-  scheduler_.post(event::SetAsk{info_.id, {}, 0, 1, terms->demand, terms->label});
+  scheduler_.post(event::SetAsk{info_.id,
+                                {},
+                                0,
+                                1,
+                                terms->demand,
+                                terms->label,
+                                1,
+                                Locality::kAnywhere,
+                                with_grace(time_limit)});
 }
 
 void Job::take_herald(const notice::ContainerGranted& granted) {
@@ -34,7 +42,11 @@ std::optional<notice::ContainerGranted> Job::pass_herald(const am::Ask* ask) {
   asked_ = true;
   const std::optional<Herald> herald = std::exchange(herald_, {});
   if (!herald || !herald->grant) return std::nullopt;
+  const auto ends_in_time = [&](Duration limit) {
+    return herald->time_limit == Duration() || (limit > Duration() && limit <= herald->time_limit);
+  };
   if (ask != nullptr && ask->id == AskId{} && ask->total > 0 && ask->where == am::Where{} &&
+      ask->gang == 1 && ends_in_time(ask->time_limit) &&
       Request{ask->size, ask->elastic} == herald->request) {
     asks_[ask->id].unheard = 0;
     return herald->grant;
@@ -48,7 +60,9 @@ void Job::adopt(const Survivor& task, TryNote note) {
   // A limit that has been lowered since does not end what runs.
   Demand demand = terms ? terms->demand : demand_for({task.size()}, machine_.capacity());
   demand.limit = task.limit;
-  const auto container = machine_.adopt(task, note.ask, demand, label_);
+  Duration left = note.time_limit;
+  if (left > Duration()) left = std::max(Duration(1), left - (stamp() - note.started));
+  const auto container = machine_.adopt(task, note.ask, demand, label_, with_grace(left));
   if (!container) {
     return log_warning(fmt::format("task {}.{} does not fit the nodes now, so it runs again",
                                    info_.id.value, task.task.key.value));
@@ -68,7 +82,7 @@ std::uint64_t Job::begin_attempt() {
   seen_ = {};
   held_.for_each([&](ContainerId id, const Held& held) {
     seen_.insert(held.task);
-    withheld_->emplace_back(am::Adopted{id, held.task});
+    withheld_->emplace_back(am::Adopted{id, held.task, held.note ? held.note->size : Resource()});
   });
   withheld_->emplace_back(am::Resynced{});
   if (outcome_) withheld_->emplace_back(am::Ending{info_.diagnostic});
@@ -92,6 +106,12 @@ void Job::resync(std::uint64_t attempt, const std::vector<am::FromServer>& past)
   const std::vector<am::FromServer> since = *std::exchange(withheld_, {});
   for (const am::FromServer& message : past) send(message);
   for (const am::FromServer& message : since) send(message);
+  // The last server may have died while it stopped them.
+  for (const am::FromServer& message : past) {
+    const auto* run = std::get_if<am::Recalled>(&message);
+    if (run == nullptr || !run->dropped) continue;
+    for (TaskKey key = run->first; key <= run->last; ++key.value) (void)steer({info_.id, key});
+  }
   if (link_) link_->ask_for_flush();
 }
 
@@ -149,9 +169,7 @@ bool Job::hungry() const {
 Status Job::report(const control::ReportTask& report) {
   bool runs = false;
   held_.for_each([&](ContainerId, const Held& held) { runs = runs || held.runs(report.task); });
-  if (!runs) {
-    return Error{fmt::format("task {}.{} is not running", info_.id.value, report.task.value)};
-  }
+  if (!runs) return not_running(info_.id, report.task);
   if (report.fraction && !(*report.fraction >= 0 && *report.fraction <= 1)) {
     return Error{"progress must be from 0 to 100%"};
   }

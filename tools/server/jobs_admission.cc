@@ -92,6 +92,7 @@ Result<Ceiling> Jobs::ceiling(const control::FindCeiling& job, UserId user) {
 
 Result<Jobs::Admission> Jobs::admit(const control::Submit& submit, UserId user) {
   BOBBIN_TRY(check(submit));
+  BOBBIN_TRY(machine_.managers().check_job(submit.context));
   Admission admission;
   admission.applicant = {people_.find(user), submit.queue, submit.name, submit.priority};
   admission.placement = BOBBIN_TRY(scheduler_.place(admission.applicant));

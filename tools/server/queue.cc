@@ -159,6 +159,10 @@ void Queue::on_changed(const store::Changed& changed) {
 
 bool Queue::enter(Load load) {
   control::JobInfo& info = load.job.info;
+  // Salvage may keep a row whose end is garbage.
+  if (load.work && load.work->account && load.work->account->uid != info.user.value) {
+    load.work = Error{"the store has lost its owner", "submit it again"};
+  }
   if (!load.work) {
     info.state = control::JobState::kFailed;
     info.diagnostic = load.work.error().text();
@@ -199,7 +203,7 @@ void Queue::set_going(AppId id) {
   if (job.on_hold()) shelving_.arm(now() + kShelvingInterval);
   if (job.ending()) return;
   if (active.work.alone || job.has_containers()) return need_master(id);
-  job.ask_ahead(active.work.first);
+  job.ask_ahead(active.work.first, active.job.estimate);
 }
 
 void Queue::need_master(AppId id) {
@@ -287,14 +291,19 @@ void Queue::master_exited(AppId id, int status) {
                       : std::optional(Error{"its AM keeps failing", "the server's log says why"}));
 }
 
-void Queue::fetch_work(AppId id, Then<std::pair<control::Work, std::shared_ptr<Fd>>> then) {
+void Queue::fetch_work(AppId id, UserId user,
+                       Then<std::pair<control::Work, std::shared_ptr<Fd>>> then) {
   using Fetched = std::pair<control::Work, std::shared_ptr<Fd>>;
-  Job* live = jobs_.find(id);
-  if (!active_.contains(id)) return then(Error{fmt::format("job {} needs no AM", id.value)});
+  const Job* live = jobs_.find(id);
   books_.store().ask<Fetched>(
       Mode::kRead,
-      [id, logs = books_.log_dir(id), ceiling = live->ceiling(),
-       info = live->info()](Database& database) -> Result<Fetched> {
+      [id, user, logs = books_.log_dir(id),
+       ceiling =
+           live != nullptr ? live->ceiling() : Ceiling()](Database& database) -> Result<Fetched> {
+        const control::JobInfo info = BOBBIN_TRY(store::get_job(database, id)).info;
+        if (info.user != user || info.kind != control::JobKind::kSubmitted) {
+          return Error{fmt::format("job {} is not one that you have submitted", id.value)};
+        }
         store::StoredWork stored = BOBBIN_TRY(store::get_work(database, id));
         const auto items = BOBBIN_TRY(store::get_items(database, id));
         auto parcel = items ? wrap_parcel(*items) : Fd();

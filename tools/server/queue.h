@@ -17,12 +17,7 @@ class Queue final : public Job::Listener {
   using Then = store::Store::Then<T>;
 
   Queue(EventLoop& loop, Machine& machine, Books& books, Jobs& jobs, FrontDesk& desk)
-      : loop_(loop),
-
-        machine_(machine),
-        books_(books),
-        jobs_(jobs),
-        desk_(desk) {}
+      : loop_(loop), machine_(machine), books_(books), jobs_(jobs), desk_(desk) {}
 
   // Recovery: enters the jobs that the last server had taken, and once they have their tasks back,
   // sets them going.
@@ -42,6 +37,7 @@ class Queue final : public Job::Listener {
   // The caller may change these jobs. With the id 0, they are all of `user`'s.
   void hold(AppId id, UserId user, bool held, Then<control::Jobs> then);
   void cancel(AppId id, UserId user, const Then<control::Jobs>& then);
+  void drop_task(AppId id, TaskKey task, Then<control::Done> then);
   void rerun(AppId id, Then<control::Jobs> then);
   // For a job that the scheduler does not have. Gives a remark, or nothing.
   void move(const control::JobInfo& job, const std::optional<std::string>& queue,
@@ -52,8 +48,8 @@ class Queue final : public Job::Listener {
   // The job that a job in the scheduler follows task by task, or 0.
   [[nodiscard]] AppId followed_by(AppId id) const;
 
-  // For a job's AM.
-  void fetch_work(AppId id, Then<std::pair<control::Work, std::shared_ptr<Fd>>> then);
+  // For a job's AM. Its user may fetch the work at any time.
+  void fetch_work(AppId id, UserId user, Then<std::pair<control::Work, std::shared_ptr<Fd>>> then);
   Status attach(AppId id, MessageSocket& socket);
 
  private:

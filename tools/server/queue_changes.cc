@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 
 #include "core/base/parcel.h"
+#include "scheduler/store/tries.h"
 #include "tools/server/queue.h"
 
 namespace bobbin {
@@ -203,6 +204,19 @@ void Queue::cancel(AppId id, UserId user, const Then<control::Jobs>& then) {
     std::ranges::sort(ended, {}, &JobInfo::id);
     then(first_page(std::move(ended)));
   });
+}
+
+void Queue::drop_task(AppId id, TaskKey task, Then<control::Done> then) {
+  const auto work = [=](Database& database) -> Result<control::Done> {
+    const StoredJob job = BOBBIN_TRY(store::get_job(database, id));
+    if (!job.info.ended()) BOBBIN_TRY(store::drop_task(database, id, job.round, task));
+    return control::Done{};
+  };
+  books_.store().ask<control::Done>(
+      Mode::kChange, work, [this, id, task, then = std::move(then)](Result<control::Done> done) {
+        if (Job* job = jobs_.find(id); job != nullptr && done) (void)job->steer({id, task});
+        then(std::move(done));
+      });
 }
 
 void Queue::rerun(AppId id, Then<control::Jobs> then) {

@@ -6,6 +6,7 @@
 
 #include "core/model/units.h"
 #include "isolation/topology/carve.h"
+#include "isolation/topology/gpus.h"
 #include "tools/cli/print.h"
 #include "tools/cli/server_flags.h"
 #include "tools/cli/views.h"
@@ -76,6 +77,7 @@ Result<std::string> check(std::span<const std::string> words) {
   std::optional<Resource> node;
   if (arguments.cluster) node = BOBBIN_TRY(parse_cluster(*arguments.cluster));
   Settings settings = BOBBIN_TRY(load_settings(arguments.flags));
+  if (!node) BOBBIN_TRY(find_gpus(settings.machine));
   auto configuration =
       BOBBIN_TRY(Configuration::load(std::move(settings), node ? Use::kCluster : Use::kServer));
   const Rules& rules = *configuration.rules();

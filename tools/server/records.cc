@@ -125,10 +125,22 @@ void Records::successes(const control::ListSuccesses& which, UserId user,
       std::move(then));
 }
 
+void Records::order(AppId id, UserId user, Then<control::Note> then) {
+  books_.store().ask<control::Note>(
+      Mode::kRead,
+      [id, user](Database& database) -> Result<control::Note> {
+        const auto work = BOBBIN_TRY(database.find<std::string>(
+            "SELECT work FROM works JOIN jobs ON id = job WHERE job = ? AND user = ?", id, user));
+        return control::Note{work.value_or("")};
+      },
+      std::move(then));
+}
+
 void redact(JobInfo& job) {
   job.reports.clear();
   // It may name their files, and YARN's quotes the logs of every attempt that failed.
-  if (job.state == control::JobState::kFailed || job.kind == control::JobKind::kYarn) {
+  if ((job.state != control::JobState::kCancelled && job.state != control::JobState::kHeld) ||
+      job.kind == control::JobKind::kYarn) {
     job.diagnostic.clear();
   }
 }

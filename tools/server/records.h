@@ -18,6 +18,7 @@ class Records {
   void overview(const control::Overview& which, Then<control::Jobs> then);
   void tries(const control::ListTries& which, Then<control::Tries> then);
   void successes(const control::ListSuccesses& which, UserId user, Then<control::Successes> then);
+  void order(AppId id, UserId user, Then<control::Note> then);
 
  private:
   void freshen(control::JobInfo& job) const;

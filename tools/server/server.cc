@@ -13,6 +13,7 @@
 #include "core/config/confinement.h"
 #include "core/config/home.h"
 #include "isolation/cgroup/files.h"
+#include "isolation/topology/gpus.h"
 #include "scheduler/store/salvage.h"
 #include "tools/server/kept_flags.h"
 #include "tools/server/log.h"
@@ -25,14 +26,20 @@ namespace {
 // While it spins on the channels, the server looks at its descriptors this often.
 constexpr std::chrono::microseconds kPollSpacing{20};
 
-}  // namespace
-
-Result<std::unique_ptr<Server>> Server::create(Startup& startup, const Door::Opener& open_door) {
+Result<Configuration> configure(const Startup& startup, Settings settings) {
   using Use = Configuration::Use;
   const Use use = !startup.settings().yarn.throwaway.empty() ? Use::kThrowaway
                   : startup.is_private()                     ? Use::kPrivateServer
                                                              : Use::kServer;
-  Configuration configuration = BOBBIN_TRY(Configuration::load(startup.settings(), use));
+  return Configuration::load(std::move(settings), use);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Server>> Server::create(Startup& startup, const Door::Opener& open_door) {
+  Settings settings = startup.settings();
+  if (settings.yarn.throwaway.empty()) BOBBIN_TRY(find_gpus(settings.machine));
+  Configuration configuration = BOBBIN_TRY(configure(startup, std::move(settings)));
   std::unique_ptr<Server> server(new Server(startup, std::move(configuration)));
   BOBBIN_TRY(server->start(open_door));
   return server;
@@ -261,15 +268,14 @@ void Server::stop(const std::string& why) {
 }
 
 Status Server::restart(const std::string& why) {
-  // A door fills settings in as it opens, so its files are left to the successor.
-  if (auto settings = load_settings(startup_.settings().given); !settings || !door_) {
-    using Use = Configuration::Use;
-    const auto loaded =
-        settings ? Configuration::load(*std::move(settings),
-                                       startup_.is_private() ? Use::kPrivateServer : Use::kServer)
-                 : settings.error();
-    if (!loaded)
-      return Error{"the server is not restarted: " + loaded.error().what, loaded.error().remedy};
+  const auto check = [this]() -> Status {
+    Settings settings = BOBBIN_TRY(load_settings(startup_.settings().given));
+    if (door_) BOBBIN_TRY(door_->fill_in(settings));
+    BOBBIN_TRY(configure(startup_, std::move(settings)));
+    return {};
+  };
+  if (const Status sound = check(); !sound) {
+    return Error{"the server is not restarted: " + sound.error().what, sound.error().remedy};
   }
   log_info("the server restarts: " + why);
   restarting_ = true;

@@ -78,6 +78,8 @@ class Server final : private FrontDesk::Office {
   Status take(const Caller& caller, const control::ListSuccesses& call);
   Status take(const Caller& caller, const control::ReportTask& call);
   Status take(const Caller& caller, const control::Restart& call);
+  Status take(const Caller& caller, const control::SteerTask& call);
+  Status take(const Caller& caller, const control::ReadOrder& call);
   void refuse(ClientId client, const Error& error);
   template <class T>
   store::Store::Then<T> reply_to(const Caller& caller);

@@ -91,8 +91,7 @@ Status Server::check_own(UserId user, AppId id) {
 }
 
 Status Server::take(const Caller& caller, const control::FetchWork& call) {
-  BOBBIN_TRY(check_own(caller.user, call.job));
-  queue_.fetch_work(call.job, [this, client = caller.client](auto fetched) {
+  queue_.fetch_work(call.job, caller.user, [this, client = caller.client](auto fetched) {
     if (!fetched) return refuse(client, fetched.error());
     std::vector<Fd> parcels;
     if (fetched->first.has_items) parcels.push_back(std::move(*fetched->second));
@@ -153,6 +152,11 @@ Status Server::take(const Caller& caller, const control::ListSuccesses& call) {
   return {};
 }
 
+Status Server::take(const Caller& caller, const control::ReadOrder& call) {
+  records_.order(call.job, caller.user, reply_to<control::Note>(caller));
+  return {};
+}
+
 Status Server::take(const Caller& caller, const control::Await& call) {
   books_.await(call.job, [reply = reply_to<control::Jobs>(caller)](const Result<JobInfo>& job) {
     reply(job ? Result<control::Jobs>(control::Jobs{{*job}}) : job.error());
@@ -177,6 +181,35 @@ Status Server::take(const Caller& caller, const control::Cancel& call) {
                     if (!jobs_.cancel(id, "it was cancelled", done)) done();
                   });
   });
+  return {};
+}
+
+Status Server::take(const Caller& caller, const control::SteerTask& call) {
+  using Action = control::SteerTask::Action;
+  if (call.action > Action::kRequeue) return Error{"there is no such thing to do to a task"};
+  const auto steer = [this, call, reply = reply_to<control::Done>(caller)](const JobInfo& job) {
+    if (job.kind == control::JobKind::kYarn) {
+      return reply(Error{fmt::format("job {} is a YARN application", job.id.value),
+                         "use 'bobbin admin kill' for its containers"});
+    }
+    if (job.tasks.total > 0 && call.task.value > job.tasks.total) {
+      return reply(Error{fmt::format("job {} has no task {}", job.id.value, call.task.value),
+                         fmt::format("its last is {}.{}", job.id.value, job.tasks.total)});
+    }
+    if (call.action == Action::kCancel && call.task != TaskKey{}) {
+      return queue_.drop_task(job.id, call.task, [this, job, reply](Result<control::Done> done) {
+        // It might wait long for an AM, only to find nothing to do.
+        if (done && job.kind == control::JobKind::kSubmitted && job.tasks.total == 1) {
+          queue_.cancel(job.id, {}, [](const Result<control::Jobs>&) {});
+        }
+        reply(std::move(done));
+      });
+    }
+    Job* live = jobs_.find(job.id);
+    const Status done = live != nullptr ? live->steer(call) : Job::not_running(job.id, call.task);
+    reply(done ? Result<control::Done>(control::Done{}) : done.error());
+  };
+  with_job(caller, call.job, call.action == Action::kCancel ? "cancel" : "signal", steer);
   return {};
 }
 

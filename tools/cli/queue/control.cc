@@ -40,11 +40,15 @@ class Outcome {
     std::ranges::move(changed->jobs, std::back_inserter(all_.jobs));
     all_.more_ended += changed->more_ended;
   }
+  void add(const Target& task, const Result<std::string_view>& fate) {
+    if (!fate) return add(fate.error());
+    tasks_ += fmt::format("task {}.{} {}\n", task.job.value, task.task.value, *fate);
+  }
   [[nodiscard]] const std::vector<JobInfo>& jobs() const { return all_.jobs; }
 
   template <class Describe>
   int print(bool json, Describe describe) const {
-    std::string text;
+    std::string text = tasks_;
     for (const JobInfo& job : all_.jobs)
       text += fmt::format("job {} {}\n", job.id.value, describe(job));
     if (all_.more_ended > 0) text += fmt::format("and {} more\n", all_.more_ended);
@@ -54,6 +58,7 @@ class Outcome {
 
  private:
   Jobs all_;
+  std::string tasks_;
   int status_ = 0;
 };
 
@@ -72,6 +77,21 @@ void cancel_together(std::span<const AppId> ids, Outcome& outcome) {
     const auto done = desk.ask<control::Done>(id, control::Cancel{id});
     outcome.add(done ? desk.ask<Jobs>(id, control::ListJobs{id}) : done.error());
   }
+}
+
+Result<std::string_view> cancel_task(const Target& task) {
+  Desk desk;
+  BOBBIN_TRY(desk.ask<control::Done>(task.job, control::SteerTask{task.job, task.task}));
+  const auto tries =
+      BOBBIN_TRY(desk.ask<control::Tries>(task.tries(control::ListTries::Which::kLatest)));
+  const bool runs = std::ranges::any_of(tries.running, [&](const control::TryRecord& record) {
+    return record.task.key == task.task;
+  });
+  if (runs || tries.ended.empty() || tries.ended[0].exit.reason == EndReason::kStopped) {
+    return std::string_view("is cancelled");
+  }
+  return std::string_view(tries.ended[0].exit.succeeded() ? "had already succeeded"
+                                                          : "had already ended, and stays so");
 }
 
 int set_held(const Query& query, bool held) {
@@ -93,7 +113,7 @@ std::string describe_end(const JobInfo& job) {
   } else if (!job.diagnostic.empty() && job.diagnostic != "it was cancelled") {
     text += ": " + job.diagnostic;
   }
-  if (job.tasks.failed + job.tasks.cancelled == 0) return text;
+  if (job.tasks.failed + (job.diagnostic.empty() ? 0 : job.tasks.cancelled) == 0) return text;
   return fmt::format("{}; see 'bobbin status {} --failed'", text, job.id.value);
 }
 
@@ -130,9 +150,17 @@ Status progress(std::span<const std::string> words) {
 }  // namespace
 
 int cancel_jobs(const Query& query) {
-  const auto ids = named(query);
+  Query jobs = query;
+  std::vector<Target> tasks;
+  std::erase_if(jobs.ids, [&](const std::string& word) {
+    const auto target = parse_target(word);
+    if (target && target->task != TaskKey{}) tasks.push_back(*target);
+    return target && target->task != TaskKey{};
+  });
+  const auto ids = jobs.ids.empty() && !tasks.empty() ? std::vector<AppId>() : named(jobs);
   if (!ids) return report_error(ids.error());
   Outcome outcome;
+  for (const Target& task : tasks) outcome.add(task, cancel_task(task));
   if (query.all) {
     Desk desk;
     outcome.add(desk.ask<Jobs>(control::CancelAll{}));

@@ -126,7 +126,11 @@ Result<std::string> failed_tasks(const Query& query) {
 
 Result<std::string> one_job(const Query& query) {
   const JobInfo job = BOBBIN_TRY(Desk().job(BOBBIN_TRY(parse_job_id(query.ids.front()))));
-  return query.json ? job_json(job) : job_text(job);
+  if (query.json) return job_json(job);
+  std::string text = job_text(job);
+  if (job.state != control::JobState::kSucceeded) return text;
+  for (const std::string& advice : Fit(job.usage).advice()) text += "\nNote: " + advice + ".\n";
+  return text;
 }
 
 }  // namespace

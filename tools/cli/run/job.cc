@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tools/cli/cluster/ledger.h"
 #include "tools/cli/print.h"
 #include "tools/cli/run/terminal.h"
 
@@ -21,6 +22,7 @@ std::string job_name(const RunOptions& options) {
 Result<control::Submit> submission_of(const RunOptions& options, const batch::Plan& plan) {
   JobContext context = BOBBIN_TRY(current_job_context());
   context.overrides = options.environment;
+  BOBBIN_TRY(apply_options(options, context));
   return control::Submit{.name = job_name(options),
                          .queue = options.queue,
                          .priority = options.priority,
@@ -37,7 +39,7 @@ Status resume(am::Connection& connection, const std::string& directory, batch::P
     if (page.tasks.empty()) break;
     done.insert(done.end(), page.tasks.begin(), page.tasks.end());
   }
-  plan.resume(std::move(done));
+  plan.resume(cluster::Ledger(directory).successes(std::move(done)));
   return {};
 }
 
@@ -72,7 +74,10 @@ Result<Job> Job::submit(am::Connection connection, const RunOptions& options, ba
       .halt = options.halt,
       .interactive = streams.terminal >= 0,
       .consumes_input = job.context.own_streams && has_input(STDIN_FILENO),
-      .output_stays = job.context.own_streams && keeps_output(STDOUT_FILENO)};
+      .output_stays = job.context.own_streams && keeps_output(STDOUT_FILENO),
+      .learns_memory = plan.recipe().learns_memory(),
+      .room = plan.machine().ceiling.room(true),
+      .gang = options.gang};
   auto master = BOBBIN_TRY(am::Master::register_job(std::move(connection), job, streams.fds));
   if (!master.remark().empty()) remark("warning: " + master.remark());
   return Job(std::move(master), batch::Batch(plan, rules));

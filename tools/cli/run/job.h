@@ -22,6 +22,8 @@ struct OwnStreams {
 
 class Job {
  public:
+  Job(am::Master master, batch::Batch batch)
+      : master_(std::move(master)), batch_(std::move(batch)) {}
   static Result<Job> submit(am::Connection connection, const RunOptions& options, batch::Plan& plan,
                             const OwnStreams& streams = {});
 
@@ -40,9 +42,6 @@ class Job {
   [[nodiscard]] std::optional<Error> failure() const;
 
  private:
-  Job(am::Master master, batch::Batch batch)
-      : master_(std::move(master)), batch_(std::move(batch)) {}
-
   Status try_exchange();
 
   am::Master master_;

@@ -6,6 +6,7 @@
 
 #include "core/base/streams.h"
 #include "core/model/units.h"
+#include "tools/cli/cluster/ledger.h"
 #include "tools/cli/print.h"
 #include "tools/cli/run/console.h"
 #include "tools/cli/run/job.h"
@@ -46,8 +47,8 @@ class Lone {
 
   Result<int> run(const batch::Plan& plan) {
     if (console_.on_terminal()) {
-      console_.say(
-          fmt::format("bobbin: job {}: {}", job_.id().value, describe_size(plan.peek(0), false)));
+      console_.say(fmt::format("bobbin: job {}: {}", job_.id().value,
+                               describe_size(plan.peek(0), false, plan.machine().resource_names)));
     }
     for (job_.exchange(); !job_.over() && !leaving_; job_.exchange()) {
       follow_start();
@@ -81,8 +82,10 @@ class Lone {
   void tell_of_reruns() {
     for (const auto& tries = job_.batch().ended(); told_ < tries.size(); ++told_) {
       const batch::EndedTry& ended = tries[told_];
-      if (ended.verdict != batch::Verdict::kRunsAgain || !ended.exit.blameless()) continue;
-      say(describe_failure(ended, shell_) + ", so it runs again");
+      const bool raised = ended.auto_memory && ended.exit.reason == EndReason::kOutOfMemory;
+      if (ended.verdict != batch::Verdict::kRunsAgain || !(raised || ended.exit.blameless()))
+        continue;
+      say(describe_failure(ended, shell_) + ", so it runs again" + (raised ? " with more" : ""));
     }
   }
 
@@ -122,6 +125,7 @@ class Lone {
 
   Result<int> conclude() {
     batch::Batch& batch = job_.batch();
+    cluster::Ledger().follow(batch.ended());
     if (auto failure = job_.failure()) return *failure;
     if (batch.ended_by_server()) {
       console_.say(
@@ -146,7 +150,7 @@ class Lone {
     if (console_.on_terminal()) {
       Summary summary(job_.id(), shell_);
       summary.note(ended);
-      if (const auto advice = summary.advice_on_threads()) console_.say(*advice);
+      for (const std::string& line : summary.advice()) console_.say(line);
     }
     if (exit.blameless()) return kExitOwnError;
     if (exit.exit_code != 0 || ended.verdict != batch::Verdict::kFailed) return exit.exit_code;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/model/gpus.h"
 #include "core/model/units.h"
 
 namespace bobbin::cli {
@@ -93,12 +94,22 @@ std::string describe_causes(const std::map<std::string, std::uint64_t>& causes) 
 
 }  // namespace
 
-std::string describe_size(const batch::Task& task, bool several) {
+std::string describe_size(const batch::Task& task, bool several,
+                          std::span<const std::string> names) {
   const Resource& size = task.request.size;
+  std::vector<std::string> parts{format_cores(size.millicores())};
+  if (size.memory_mb() > 0) parts.push_back(format_megabytes(size.memory_mb()));
+  if (task.auto_memory) parts.emplace_back("memory as needed");
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::int64_t amount = size[Resource::kFirstNamed + i];
+    if (amount > 0) parts.push_back(format_amount(amount, names[i]));
+  }
   std::string text = task.request.elastic ? "at least " : "";
-  text += format_cores(size.millicores());
-  if (size.memory_mb() > 0) text += " and " + format_megabytes(size.memory_mb());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    text += (i == 0 ? "" : i + 1 == parts.size() ? " and " : ", ") + parts[i];
+  }
   if (several) text += " each";
+  if (const auto gpu = kind_named(kGpuName, names); gpu && size[*gpu] == 0) text += ", no GPU";
   if (task.time_limit > Duration{}) text += ", for up to " + format_duration(task.time_limit);
   return text;
 }
@@ -142,8 +153,10 @@ std::string describe_failure(const batch::EndedTry& ended, bool shell) {
 }
 
 void Summary::note(const batch::EndedTry& ended) {
+  fit_.note(ended);
   if (ended.verdict == batch::Verdict::kRunsAgain) {
-    if (ended.exit.reason != EndReason::kPreempted) ++repeats_;
+    const bool raised = ended.auto_memory && ended.exit.reason == EndReason::kOutOfMemory;
+    if (ended.exit.reason != EndReason::kPreempted && !raised) ++repeats_;
     return;
   }
   if (is_overthreaded(ended)) {
@@ -173,14 +186,19 @@ std::vector<std::string> Summary::lines(const batch::Counts& counts, Duration el
     lines.push_back(fmt::format("  and {} more; in all, {}", counts.failed - listed_.size(),
                                 describe_causes(causes_)));
   }
-  if (auto advice = advice_on_threads()) lines.push_back(std::move(*advice));
+  for (std::string& line : advice()) lines.push_back(std::move(line));
   return lines;
 }
 
-std::optional<std::string> Summary::advice_on_threads() const {
-  if (overthreaded_ == 0) return std::nullopt;
-  return fmt::format("bobbin: {} had more busy threads than cores (up to {}); give more with -c",
-                     count_of(overthreaded_, "task"), most_threads_);
+std::vector<std::string> Summary::advice() const {
+  std::vector<std::string> lines = fit_.advice();
+  if (std::string learnt = fit_.learnt(); !learnt.empty()) lines.push_back(std::move(learnt));
+  if (overthreaded_ > 0) {
+    lines.push_back(fmt::format("{} had more busy threads than cores (up to {}); give more with -c",
+                                count_of(overthreaded_, "task"), most_threads_));
+  }
+  for (std::string& line : lines) line.insert(0, "bobbin: ");
+  return lines;
 }
 
 }  // namespace bobbin::cli

@@ -4,15 +4,19 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "am/batch/batch.h"
+#include "tools/cli/run/fit.h"
 
 namespace bobbin::cli {
 
-// "2 cores and 4G", then " each" if `several`, and the time limit.
-std::string describe_size(const batch::Task& task, bool several);
+// "2 cores, 4G and 1 GPU", then " each" if `several`, and the time limit. `names` are those of the
+// machine's named resources.
+std::string describe_size(const batch::Task& task, bool several,
+                          std::span<const std::string> names = {});
 
 // "40/100 done, 2 failed, 8 running, 3.1/s, 19s left". `elapsed` is since the first task started.
 std::string describe_progress(const batch::Counts& counts, bool total_is_final, Duration elapsed);
@@ -30,11 +34,14 @@ class Summary {
 
   void note(const batch::EndedTry& ended);
   [[nodiscard]] std::vector<std::string> lines(const batch::Counts& counts, Duration elapsed) const;
-  [[nodiscard]] std::optional<std::string> advice_on_threads() const;
+  // The last of those lines: on threads, and on what was asked for against what was used.
+  [[nodiscard]] std::vector<std::string> advice() const;
+  [[nodiscard]] const Fit& fit() const { return fit_; }
 
  private:
   AppId job_;
   bool shell_;
+  Fit fit_;
   std::map<TaskKey, std::string> listed_;
   std::map<std::string, std::uint64_t> causes_;  // of every failure
   std::uint64_t repeats_ = 0;

@@ -5,6 +5,7 @@
 #include <array>
 #include <limits>
 
+#include "tools/cli/cluster/ledger.h"
 #include "tools/cli/print.h"
 #include "tools/cli/run/console.h"
 #include "tools/cli/run/job.h"
@@ -65,9 +66,9 @@ class Sweep {
     const std::uint64_t at_once =
         std::max<std::uint64_t>(batch::tasks_at_once(task.request, room, options_.max_running), 1);
     if (total != 1) line += fmt::format("{} at once, ", std::min(at_once, total.value_or(at_once)));
-    batch::Task shown{.request = task.request};
+    batch::Task shown{.request = task.request, .auto_memory = task.auto_memory};
     if (!plan.recipe().faults_vary()) shown.time_limit = task.time_limit;
-    console_.say(line + describe_size(shown, total != 1));
+    console_.say(line + describe_size(shown, total != 1, plan.machine().resource_names));
   }
 
   // Returns whether the AM has been told something that it should act on at once.
@@ -83,6 +84,7 @@ class Sweep {
                     .tag = options_.tag ? printable(ended.item) + "\t" : "",
                     .errors_only = ended.verdict == batch::Verdict::kRunsAgain});
     }
+    ledger_.follow(batch.ended());
     batch.ended().clear();
     printer_.release(options_.keep_order && !job_.over() ? batch.first_unended() : kAfterAllTasks);
 
@@ -184,7 +186,8 @@ class Sweep {
       console_.say(fmt::format("bobbin: skipped {} task{} that had succeeded before",
                                counts.resumed, counts.resumed == 1 ? "" : "s"));
     }
-    if (!all_well || counts.preempted > 0 || console_.on_terminal()) {
+    if (!all_well || counts.preempted > 0 || console_.on_terminal() ||
+        summary_.fit().slowed_by_memory(batch.rules().room, options_.max_running)) {
       for (const std::string& line : summary_.lines(counts, now() - began_)) console_.say(line);
     }
     if (failure) console_.say("bobbin: " + failure->text());
@@ -201,6 +204,7 @@ class Sweep {
   Console console_;
   Printer printer_;
   Summary summary_;
+  cluster::Ledger ledger_;
   WaitNotice wait_notice_{console_, job_.master(), /*has_progress_line=*/true};
 
   bool output_is_piped_ = is_pipe(STDOUT_FILENO);
