@@ -16,8 +16,8 @@ def interruptible(*command: Word) -> tuple[Word, ...]:
     return ("sh", "-c", 'echo $$ >engine.pid && exec "$@"', "sh", *command)
 
 
-def interrupt(lab: Lab) -> None:
-    os.kill(int(lab.read("engine.pid")), signal.SIGINT)
+def interrupt(lab: Lab, how: int = signal.SIGINT) -> None:
+    os.kill(int(lab.read("engine.pid")), how)
 
 
 def expect_gone(pid: str) -> None:
@@ -25,7 +25,7 @@ def expect_gone(pid: str) -> None:
 
 
 def snakemake_programs(lab: Lab) -> None:
-    """The profile's three programs, called as Snakemake calls them."""
+    """The profile's programs, called as Snakemake calls them."""
 
     def submit(command: str, **properties: object) -> str:
         lab.write("job.sh", f"#!/bin/sh\n# properties = {json.dumps(properties)}\n{command}\n")
@@ -49,6 +49,15 @@ def snakemake_programs(lab: Lab) -> None:
     lab.run(PROFILE / "bobbin-cancel", wide, slow)
     lab.wait(slow, status=1)
     expect_equal("once cancelled", status(slow), "failed\n")
+
+    other = submit("sleep 999", rule="of another workflow")
+    with lab.running(*interruptible(PROFILE / "bobbin_sidecar.py")) as sidecar:
+        ids = sidecar.wait_for("its line", lambda: sidecar.output.out.strip())
+        lab.env["SNAKEMAKE_CLUSTER_SIDECAR_VARS"] = ids
+        overlooked = submit("sleep 999", rule="d")
+        interrupt(lab, signal.SIGTERM)
+    expect_equal("at shutdown", [status(overlooked), status(other)], ["failed\n", "running\n"])
+    lab.run(lab.bobbin, "cancel", other)
 
 
 def snakemake(lab: Lab) -> None:
@@ -82,8 +91,8 @@ def nextflow(lab: Lab) -> None:
     lab.env |= {"NXF_OFFLINE": "true", "NXF_DISABLE_CHECK_LATEST": "true", "NXF_ANSI_LOG": "false"}
     opens = (f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in ("lang", "util"))
     command: tuple[Word, ...] = (
-        *("java", *opens, "-cp", kit("nextflow") / "lib/*", "nextflow.cli.Launcher"),
-        *("-c", SOURCES / "tools/slurm/nextflow.config", "run", "main.nf", "-w", "work here"),
+        *("java", *opens, "-cp", f"{kit('nextflow')}/lib/*", "nextflow.cli.Launcher"),
+        *("-c", f"{SOURCES}/tools/slurm/nextflow.config", "run", "main.nf"),
     )
     said = lab.run(*command).out
     expect_in(said, "sum 30\n", "grant 2 300\n", "memory 400\n", "attempt 2\n")
@@ -93,8 +102,9 @@ def nextflow(lab: Lab) -> None:
     hungry = [row.split("|")[2] for row in rows if "hungry" in row]
     expect_equal("the hungry task's tries", hungry, ["OUT_OF_MEMORY", "COMPLETED"])
 
+    command += ("-w", "work here")  # which Nextflow's own script for arrays cannot take
     expect_in(lab.run(*command, "-entry", "failing", status=1).out, "error exit status (3)", "why")
-    with lab.running(*interruptible(*command, "-entry", "waiting"), status=130) as engine:
+    with lab.running(*interruptible(*command, "-entry", "waiting"), status=1) as engine:
         engine.wait_for("the endless task", lambda: lab.read("endless.pid"))
         interrupt(lab)
     lab.await_empty_queue()

@@ -40,7 +40,7 @@ Status mark_range(std::string_view text, std::vector<bool>& marked) {
 
 std::optional<std::string> letter_value(char letter, const Place& place) {
   constexpr Index kNoIndex = 4294967294;  // as Slurm prints it
-  const std::string id = raw_id(place.job, place.index);
+  std::string id = raw_id(place.job, place.index);
   switch (letter) {
     case 'A':
       return std::to_string(place.job.value);
@@ -159,7 +159,7 @@ std::string format_indices(std::span<const Index> indices, bool steps) {
 }
 
 Result<JobName> parse_job_name(std::string_view text) {
-  const Error wrong{fmt::format("'{}' is not a job's id", text), "write 12, 12_7 or 12_[1-3]"};
+  Error wrong{fmt::format("'{}' is not a job's id", text), "write 12, 12_7 or 12_[1-3]"};
   auto elements = cut_at(text, '_');
   const auto number = parse_number(text);
   if (!number || *number == 0) return wrong;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "am/batch/work_order.h"
 #include "core/base/enum_name.h"

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <set>
 
 #include "core/base/text.h"
 #include "core/config/paths.h"
@@ -52,8 +53,7 @@ Result<std::vector<Row>> rows_named(cli::Desk& desk, const JobName& name) {
 }
 
 // All are asked for before any is waited for, so that their grace periods overlap.
-int cancel_whole(cli::Desk& desk, std::vector<AppId> ids) {
-  std::ranges::sort(ids, std::greater());
+int cancel_whole(cli::Desk& desk, std::span<const AppId> ids) {
   int status = 0;
   for (std::span<const AppId> rest = ids; !rest.empty();) {
     const auto some = rest.first(std::min(rest.size(), kCancelledTogether));
@@ -73,29 +73,32 @@ int cancel_whole(cli::Desk& desk, std::vector<AppId> ids) {
   return status;
 }
 
-// An array that was chosen with all its elements is cancelled as one job.
+// What waits goes first, so that it does not start on the cores of what ran.
 int cancel_rows(cli::Desk& desk, std::span<const Row> rows, const Selection& selection) {
+  std::set<AppId> named_whole;
+  for (const JobName& name : selection.jobs) {
+    if (name.indices.empty()) named_whole.insert(name.job);
+  }
   const auto is_whole = [&](const Row& row) {
-    const auto names_all = [&](const JobName& name) {
-      return name.job == row.job->info.id && name.indices.empty();
-    };
-    return row.indices.empty() ||
-           (!selection.states &&
-            (selection.jobs.empty() || std::ranges::any_of(selection.jobs, names_all)));
+    const control::JobInfo& job = row.job->info;
+    if (row.indices.empty() || row.indices.size() == job.tasks.total) return true;
+    return !selection.states && (selection.jobs.empty() || named_whole.contains(job.id));
   };
   int status = 0;
-  std::vector<AppId> whole;
   for (const State state : {State::kPending, State::kRunning}) {
+    std::set<AppId> whole;
     for (const Row& row : rows) {
-      if (row.state != state) continue;
-      if (is_whole(row)) {
-        if (std::ranges::count(whole, row.job->info.id) == 0) whole.push_back(row.job->info.id);
-      } else if (const Status done = steer(desk, row, SteerTask::Action::kCancel); !done) {
-        status = complain(done.error());
-      }
+      if (row.state == state && is_whole(row)) whole.insert(row.job->info.id);
+    }
+    // The latest first, so that none is set free by the end of one that it comes after.
+    status = std::max(status, cancel_whole(desk, std::vector(whole.rbegin(), whole.rend())));
+    for (const Row& row : rows) {
+      if (row.state != state || is_whole(row)) continue;
+      const Status done = steer(desk, row, SteerTask::Action::kCancel);
+      if (!done) status = complain(done.error());
     }
   }
-  return std::max(status, cancel_whole(desk, std::move(whole)));
+  return status;
 }
 
 Status signal_row(cli::Desk& desk, const Row& row, int signal, const CommandLine& line) {

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
+#include <utility>
 
 #include "core/config/paths.h"
 #include "tools/slurm/processes.h"

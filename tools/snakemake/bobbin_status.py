@@ -2,6 +2,7 @@
 """Prints running, success or failed for one job. Anything else would end the whole workflow."""
 
 import json
+import signal
 import subprocess
 import sys
 
@@ -24,6 +25,7 @@ def status_of(job: str) -> str:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit("usage: bobbin_status.py ID")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Snakemake needs its answer even then
     try:
         print(status_of(sys.argv[1]))
     except OSError as error:  # as while bobbin is being upgraded

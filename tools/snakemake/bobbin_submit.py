@@ -1,7 +1,10 @@
 #!/usr/bin/env python3
 """Submits a job script of Snakemake's with its rule's threads and resources, and prints the id."""
 
+import contextlib
 import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -37,13 +40,17 @@ def submit(script: Path) -> int:
 
     def with_cores(cores: object) -> subprocess.CompletedProcess[str]:
         command = ["bobbin", "submit", "--literal", f"--cores={cores}", *options_for(job)]
-        return subprocess.run([*command, "--", script], stderr=subprocess.PIPE, text=True)
+        return subprocess.run([*command, "--", script], capture_output=True, text=True)
 
     threads = max(job.get("threads", 1), 1)
     done = with_cores(threads)
     # A rule's threads are the most that it can use. Inside the job, Snakemake lowers them.
     if done.returncode != 0 and threads > 1 and "core" in done.stderr:
         done = with_cores("all")
+    if ids := os.environ.get("SNAKEMAKE_CLUSTER_SIDECAR_VARS"):  # see bobbin_sidecar.py
+        with contextlib.suppress(OSError), open(ids, "a") as file:
+            file.write(done.stdout)
+    sys.stdout.write(done.stdout)
     sys.stderr.write(done.stderr)
     return done.returncode
 
@@ -51,6 +58,7 @@ def submit(script: Path) -> int:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit("usage: bobbin_submit.py JOB-SCRIPT")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # or the job might stay, with its id lost
     try:
         sys.exit(submit(Path(sys.argv[1]).absolute()))
     except (OSError, ValueError) as error:

@@ -1,11 +1,12 @@
 # Runs a Snakemake workflow on bobbin, which must be on PATH:
 #   snakemake --profile THIS-FOLDER
-# Snakemake looks for the three programs beside this file.
+# Snakemake looks for the four programs beside this file.
 executor: cluster-generic
 cluster-generic-submit-cmd: bobbin_submit.py
 cluster-generic-status-cmd: bobbin_status.py
 cluster-generic-cancel-cmd: bobbin-cancel
 cluster-generic-cancel-nargs: 1000
+cluster-generic-sidecar-cmd: bobbin_sidecar.py
 
 # Otherwise Snakemake guesses 1000 MB for a rule that names no memory, and bobbin would enforce that.
 default-resources:
