@@ -35,7 +35,10 @@ Result<Fd> take_over_signals() {
   }
   sigset_t blocked;
   sigemptyset(&blocked);
-  for (const int signal : {SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTOU}) sigaddset(&blocked, signal);
+  // Slurm and a shutdown send SIGTERM to every process. Tasks must keep their grace and output.
+  for (const int signal : {SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTOU, SIGTERM}) {
+    sigaddset(&blocked, signal);
+  }
   ::sigprocmask(SIG_SETMASK, &blocked, nullptr);
   Fd signals(::signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!signals) return os_error("watch for signals");

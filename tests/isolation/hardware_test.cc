@@ -231,6 +231,10 @@ TEST_P(Outfit, a_script_that_takes_warnings_outlives_its_programs_lack_of_memory
   EXPECT_EQ(ended.out, "137\n");
 }
 
+TEST_P(Outfit, a_sigterm_to_its_launcher_ends_nothing) {
+  EXPECT_EQ(run({sh("kill $PPID; echo saved")}).out, "saved\n");
+}
+
 TEST_P(Outfit, ranks_divide_the_cores_or_their_threads) {
   options.machine.topology = "core:4 pu:2";
   const TaskSpec task{.arguments = sh("echo $BOBBIN_CORES $OMP_NUM_THREADS $I_MPI_PERHOST; "

@@ -46,7 +46,7 @@ inline std::string element(const Object& object, const Bits& cpus_above, Bits nu
   near.merge(object.all("NUMANode"));
   std::string text = fmt::format("<object type=\"{}\"", object.type);
   if (object.index >= 0) text += fmt::format(" os_index=\"{}\"", object.index);
-  if (object.type != "PCIDev" && object.type != "OSDev") {
+  if (object.type != "Bridge" && object.type != "PCIDev" && object.type != "OSDev") {
     text +=
         fmt::format(R"( cpuset="{0}" complete_cpuset="{0}" nodeset="{1}" complete_nodeset="{1}")",
                     mask(cpus), mask(near));
@@ -98,7 +98,10 @@ inline Object a100(const char* address, int number) {
       {},
       info("GPUModel", "NVIDIA A100") + info("NVIDIAUUID", fmt::format("GPU-a{}00-5e", number))};
   const Object cuda{"OSDev", -1, fmt::format(R"( name="cuda{}" osdev_type="5")", number)};
-  return pci(address, "0302", "10de:20b0", {cuda, nvml});
+  return {"Bridge",
+          -1,
+          fmt::format(R"( bridge_type="0-1" depth="0" bridge_pci="0000:[{0:.2}-{0:.2}]")", address),
+          {pci(address, "0302", "10de:20b0", {cuda, nvml})}};
 }
 
 // Two EPYC 7543 with four NUMA nodes each: 64 cores, whose second threads are 64 to 127. It has
