@@ -1,6 +1,7 @@
 // GPU devices and gangs under every policy. Books fails a test that overfills a device.
 #include <gmock/gmock.h>
 
+#include <cstdlib>
 #include <random>
 
 #include "tests/scheduler/workstation.h"
@@ -281,18 +282,22 @@ TEST_P(Claims, a_wide_cpu_task_gathers_cores_while_gpu_tasks_wait) {
 // Random jobs on a random machine. Their tasks end in any order, but within their limits.
 class Churn {
  public:
-  Churn(const SharedRules& rules, std::uint64_t seed) : machine_(rules), random_(seed) {
+  Churn(const SharedRules& rules, std::uint64_t seed, bool unruly)
+      : machine_(rules), random_(seed), unruly_(unruly) {
     for (int n = 1 + below(4); n > 0; --n) {
       racks_.push_back(below(2));
       machine_.add_node(2 + below(3), below(3), below(2), racks_.back());
     }
     limits_ = below(3);
+    queue_ = *rules->queues().find_leaf("");
   }
 
   void play() {
     for (int step = 0; step < 150 && !::testing::Test::HasFailure(); ++step) {
       const int roll = below(20);
-      if (roll < 5) {
+      if (unruly_ && !tasks_.empty() && below(5) == 0) {
+        disturb(any_of(tasks_), any_of(machine_.nodes));
+      } else if (roll < 5) {
         submit();
       } else if (roll < 6 && !tasks_.empty()) {
         machine_.want(any_of(tasks_), {}, 0);
@@ -303,6 +308,7 @@ class Churn {
       }
       look_at_grants();
     }
+    if (unruly_) mend();
     while (!ends_.empty()) end(any_of(ends_));
     machine_.tell(event::Survey{});
     for (const auto& [id, app] : machine_.apps) {
@@ -331,9 +337,31 @@ class Churn {
       task.together = static_cast<Locality>(below(3));
       task.may_span = below(4) != 0;
     }
+    if (unruly_ && below(4) == 0) task.may_span = false;
     if (below(2) < limits_) task.limit = std::chrono::milliseconds(1 + below(100));
     const auto count = static_cast<std::uint64_t>(1 + below(3));
     tasks_[machine_.run(task, count)] = task;
+  }
+
+  void disturb(AppId app, NodeId node) {
+    const int roll = below(9);
+    if (roll < 2) return machine_.tell(event::NodeHeartbeat{node, below(3) != 0});
+    if (roll < 4) return machine_.tell(event::SetBlacklist{app, node, below(2) == 0});
+    if (roll < 6) return machine_.tell(event::SetStalled{app, below(2) == 0});
+    if (roll < 7) return machine_.tell(event::KillApp{app});
+    machine_.move(app, queue_, below(3));
+  }
+
+  void mend() {
+    const auto tell = [&](const Event& event) {
+      machine_.tell(event);
+      look_at_grants();
+    };
+    for (const auto& [node, books] : machine_.nodes) {
+      tell(event::NodeHeartbeat{node});
+      for (const auto& [app, task] : tasks_) tell(event::SetBlacklist{app, node, false});
+    }
+    for (const auto& [app, task] : tasks_) tell(event::SetStalled{app, false});
   }
 
   void end(ContainerId id) {
@@ -370,6 +398,8 @@ class Churn {
 
   Workstation machine_;
   std::mt19937_64 random_;
+  bool unruly_;  // with faults, priorities and reserved nodes, any of which may break a promise
+  QueueId queue_;
   int limits_ = 0;  // none of the tasks has one, half, or all
   std::vector<std::uint32_t> racks_;
   std::map<AppId, Task> tasks_;
@@ -380,12 +410,15 @@ class Churn {
 TEST_P(Gangs, and_gpus_hold_their_invariants_under_random_jobs) {
   const SharedRules rules = workstation_rules(GetParam());
   std::uint64_t kept = 0;
-  for (std::uint64_t seed = 1; seed <= 40 && !HasFailure(); ++seed) {
+  const char* asked = std::getenv("BOBBIN_SEEDS");
+  const std::uint64_t seeds = asked != nullptr ? std::stoull(asked) : 40;
+  for (std::uint64_t seed = 1; seed <= seeds && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    Churn churn(rules, seed);
+    const bool unruly = seed % 2 == 0;
+    Churn churn(rules, seed, unruly);
     churn.play();
     kept += churn.promises.kept;
-    EXPECT_EQ(churn.promises.broken, 0);
+    EXPECT_TRUE(unruly || churn.promises.broken == 0);
   }
   EXPECT_GT(kept, 0);
 }
