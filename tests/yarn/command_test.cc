@@ -326,6 +326,8 @@ TEST_F(YarnCommand, the_machines_gpus_are_counted_and_given_as_whole_devices) {
   Process server = serve({"--nodes", "1", "--node-memory", "8G"});
   const std::string gpus = R"("name":"yarn.io/gpu","resourceType":"COUNTABLE","units":"","value":)";
   EXPECT_THAT(rest("POST", "/apps/new-application"), HasSubstr(gpus + "2}"));
+  EXPECT_THAT(contents(home() + "/yarn/conf/yarn-site.xml"),
+              HasSubstr("yarn.resource-types</name><value>yarn.io/gpu<"));
   more_size_ = R"(, "resourceInformations": {"resourceInformation":
                        {"name": "yarn.io/gpu", "value": 1}})";
   for (const std::size_t count : {1, 2}) {

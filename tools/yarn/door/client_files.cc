@@ -121,6 +121,13 @@ Status ClientFiles::write(const Site& site, const std::string& root) const {
     for (auto& [name, values] : files) values.erase(key);
     files.find(site_file_of(key))->second[key] = value;
   }
+  // In the user's own folder, the next server would take this for a setting.
+  const bool names_gpus = apart && gpus;
+  if (names_gpus) {
+    std::string& kinds = files["yarn-site.xml"]["yarn.resource-types"];
+    if (kinds.find("yarn.io/gpu") == kinds.npos)
+      kinds += kinds.empty() ? "yarn.io/gpu" : ",yarn.io/gpu";
+  }
   std::set<std::string> made;
   for (const auto& [name, values] : files) {
     if (values.empty()) continue;
@@ -135,6 +142,7 @@ Status ClientFiles::write(const Site& site, const std::string& root) const {
     // Spark packs every file here, and a folder could hold this one.
     const std::string name = entry->path().filename();
     if (files.contains(name) || !entry->is_regular_file(absent)) continue;
+    if (names_gpus && name == "resource-types.xml") continue;  // yarn-site.xml has its keys
     const std::string link = fmt::format("{}/{}", folder, name);
     made.insert(name);
     if (fs::read_symlink(link, absent) == entry->path()) continue;

@@ -2,6 +2,8 @@
 // defaults for one machine and under the addresses. Their other files are linked.
 #pragma once
 
+#include <string>
+
 #include "tools/yarn/rm/site.h"
 
 namespace bobbin::yarn {
@@ -14,6 +16,8 @@ struct ClientFiles {
   Address admin;
   Address web;
   std::string aggregated_logs;
+  // The cluster has yarn.io/gpu, of which a client warns at each reply unless its files name it.
+  bool gpus = false;
 
   // `root` is the cluster's folder.
   Status write(const Site& site, const std::string& root) const;

@@ -87,6 +87,7 @@ class YarnDoor final : public Door {
     for (const auto& pages : pages_) {
       if (context_.premises.settings.shared) pages->take_turns(rota_);
     }
+    files.gpus = context_.kinds.find("yarn.io/gpu") != nullptr;
     BOBBIN_TRY(files.write(site, context_.root));
     context_.ledger.save(context_.identity);
     all_.recover(std::move(saved));
