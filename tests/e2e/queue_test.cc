@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "tests/e2e/queue_support.h"
+#include "tests/support/built.h"
 
 namespace bobbin::testing {
 namespace {
@@ -21,6 +22,13 @@ using History = QueueTest;
 const std::string kStep = " sh -c 'echo $0 >> ran; test ! -e bad.$0' ";
 const std::string kUntilGo = until_exists("go");
 
+// Shell text that lets a user run only so many jobs at once.
+std::string allow_jobs(int most, const std::string& conf) {
+  return "echo '<allocations><userMaxAppsDefault>" + std::to_string(most) +
+         R"(</userMaxAppsDefault><queuePlacementPolicy><rule name="default"/>)" +
+         "</queuePlacementPolicy></allocations>' > " + conf + "/fair-scheduler.xml";
+}
+
 TEST_F(Submit, prints_only_the_id_and_runs_in_its_submitters_surroundings) {
   EXPECT_EQ(sh("mkdir sub; cd sub; umask 027; WORD='a b' bobbin submit sh -c "
                "'echo \"$WORD\" ${PWD##*/} $(umask); cat' 2>&1 | grep -v 'log out'"),
@@ -35,6 +43,16 @@ TEST_F(Submit, runs_the_script_as_it_was_unless_told_not_to_copy) {
   work().write("job.sh", "#!/bin/sh\necho new\n", true);
   sh("bobbin stop; bobbin release --all && bobbin wait 1 2 3");
   EXPECT_EQ(sh("bobbin logs 1; bobbin logs 2; bobbin logs 3"), "old\nold a\nold b\nnew\n");
+}
+
+TEST_F(Submit, a_copied_python_script_finds_its_neighbours_and_the_given_path) {
+  BOBBIN_REQUIRE_TOOL("python3");
+  work().write("src/main.py", "import near, far\nprint(near.x + far.x)\n");
+  work().write("src/near.py", "x = 1\n");
+  work().write("lib/far.py", "x = 2\n");
+  EXPECT_EQ(sh("bobbin submit --env PYTHONPATH=$PWD/lib python3 src/main.py >&2 && "
+               "bobbin wait 1 && bobbin logs 1"),
+            "3\n");
 }
 
 TEST_F(Submit, keeps_the_list_as_it_was) {
@@ -118,6 +136,11 @@ TEST_F(Logs, come_in_order_for_the_job_one_task_or_the_failed) {
   EXPECT_THAT(complaint("bobbin logs 2"), HasSubstr("no job 2"));
 }
 
+TEST_F(Logs, of_earlier_tries_are_shown_on_request) {
+  sh("bobbin submit --retries 2 sh -c 'echo $BOBBIN_TRY; test $BOBBIN_TRY = 3' && bobbin wait 1");
+  EXPECT_EQ(sh("bobbin logs 1; bobbin logs --all 1"), "3\n1\n2\n3\n");
+}
+
 TEST_F(Logs, are_followed_until_the_job_ends) {
   sh("bobbin submit sh -c 'echo early; " + kUntilGo + "; seq 100000'");
   sh("bobbin submit -j1 sh -c '[ $0 = a ] || " + kUntilGo + "; echo $0' ::: a b");
@@ -164,6 +187,15 @@ TEST_F(Steer, a_held_job_ends_its_running_task_and_starts_no_other) {
   EXPECT_EQ(query("status 1")["state"], "held");
   EXPECT_EQ(sh("bobbin release 1 >&2 && bobbin wait 1 && ls"), "a\nb\nc\ngo\n");
   EXPECT_THAT(complaint("bobbin hold 1"), HasSubstr("has ended"));
+}
+
+TEST_F(Steer, a_held_job_does_not_count_against_its_users_limit_on_jobs) {
+  sh(allow_jobs(1, conf()));
+  sh("bobbin submit -j1 sh -c 'echo $0 >> ran; touch up; " + kUntilGo + "' ::: a b");
+  ASSERT_TRUE(appears("up"));
+  sh("bobbin submit" + kStep + "other && bobbin hold 1 && touch go && bobbin wait 2");
+  sh("bobbin release 1 && bobbin wait 1");
+  EXPECT_EQ(file("ran"), "a\nother\nb\n");
 }
 
 TEST_F(Steer, rerun_runs_only_what_failed_with_its_retries_anew) {
@@ -220,6 +252,23 @@ TEST_F(After, an_item_goes_on_while_another_is_still_at_its_first_step) {
   ASSERT_TRUE(appears("quick"));
   EXPECT_FALSE(exists(work() / "slow"));
   sh("touch go; bobbin wait 2 && test -e slow");
+}
+
+TEST_F(After, a_follower_ends_though_its_parents_success_was_undone_by_a_later_try) {
+  sh("bobbin submit --restart always sh -c 'test $BOBBIN_TRY = 1 || { touch up; sleep 999; }' "
+     "::: a && bobbin submit --hold --after-each 1 touch {}");
+  ASSERT_TRUE(appears("up"));
+  sh("bobbin cancel 1 && bobbin release --all && ! bobbin wait 2");
+  EXPECT_FALSE(exists(work() / "a"));
+}
+
+TEST_F(After, a_revived_follower_takes_no_room_until_its_parent_has_more) {
+  sh(allow_jobs(2, conf()));
+  sh("touch bad.b go; bobbin submit sh -c '" + kUntilGo + "; test ! -e bad.$0' ::: a b");
+  sh("bobbin submit --after-each 1" + kStep + "{}; ! bobbin wait 1 2");
+  sh("rm bad.b go; bobbin rerun 1 && bobbin submit true && bobbin wait 3");
+  sh("touch go; bobbin wait 1 2");
+  EXPECT_EQ(file("ran"), "a\nb\n");
 }
 
 TEST_F(After, a_jobs_files_are_checked_when_it_starts) {

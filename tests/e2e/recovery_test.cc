@@ -39,6 +39,48 @@ TEST_F(Recovery, a_killed_servers_task_is_adopted_with_its_cores) {
   EXPECT_EQ(file("pid"), std::to_string(task) + "\n");
 }
 
+TEST_F(Recovery, a_cancellation_outlasts_the_server_that_began_it) {
+  allow_server_crash();
+  sh("bobbin submit -j1 sh -c 'trap \"touch told\" TERM; touch $0; " + until_exists("go") +
+     "' ::: a b");
+  ASSERT_TRUE(appears("a"));
+  Process cancel = start_bobbin({"cancel", "1"});
+  ASSERT_TRUE(appears("told"));
+  cancel.signal(SIGKILL);  // or it would ask the next server again
+  cancel.wait();
+  sh("bobbin history 1");  // which the store answers after what it had to write
+  const pid_t server = server_pid();
+  ASSERT_GT(server, 0);
+  ASSERT_EQ(::kill(server, SIGKILL), 0);
+  EXPECT_THAT(complaint("touch go; bobbin wait 1", 1), HasSubstr("cancelled"));
+  EXPECT_FALSE(exists(work() / "b"));
+}
+
+TEST_F(Recovery, a_woken_server_has_the_last_ones_flags_while_jobs_are_left) {
+  sh("bobbin submit --nodes 2 --hold true && bobbin stop");
+  EXPECT_EQ(query("nodes").size(), 2U);
+  sh("bobbin release 1 && bobbin wait 1 && bobbin stop");
+  EXPECT_EQ(query("nodes").size(), 1U);
+}
+
+TEST_F(Recovery, a_sweep_outlasts_more_killed_ams_than_may_fail) {
+  sh("bobbin submit" + kSweep);
+  ASSERT_GT(pid_in("pid"), 0);
+  const std::string find = "pgrep -P " + std::to_string(server_pid()) + " -fx 'bobbin am 1'";
+  std::string last;
+  for (int round = 0; round < 6; ++round) {
+    std::string master;
+    ASSERT_TRUE(wait_until([&] {
+      master = shell(find).out;
+      return !master.empty() && master != last;
+    }));
+    last = master;
+    ASSERT_EQ(::kill(std::stoi(master), SIGKILL), 0);
+  }
+  sh("touch go; bobbin wait 1");
+  EXPECT_EQ(file("ran"), "a\nb\nc\n");
+}
+
 TEST_F(Recovery, an_upgrade_in_place_ends_no_task) {
   const std::string install =
       "mkdir -p bin; cp --remove-destination " + bin_dir() + "/bobbin{,d,-launcher,-standby} bin";
