@@ -64,10 +64,20 @@ bool Attempt::has_failed(const am::Recalled& past) const {
 
 bool Attempt::is_settled(const am::Recalled& past) const {
   return past.dropped || has_failed(past) ||
-         (past.succeeded && terms_.order.restart != Restart::kAlways);
+         (past.succeeded && !anew_ && terms_.order.restart != Restart::kAlways);
 }
 
 void Attempt::credit() {
+  if (terms_.order.gang && adopted_.empty()) {
+    std::uint64_t done = 0;
+    for (const am::Recalled& past : past_) {
+      if (past.succeeded) done += past.last.value - past.first.value + 1;
+    }
+    anew_ =
+        done < known() &&
+        std::ranges::none_of(
+            past_, [this](const am::Recalled& past) { return past.dropped || has_failed(past); });
+  }
   std::uint64_t succeeded = 0;
   std::uint64_t failed = 0;
   std::uint64_t dropped = 0;

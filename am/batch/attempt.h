@@ -53,6 +53,7 @@ class Attempt final : private TaskSource {
   std::deque<Range> open_;                          // to be given out
   std::map<std::uint64_t, std::uint64_t> unheard_;  // ranges of which the parent has not spoken
   bool parent_ended_ = false;
+  bool anew_ = false;  // a gang, of which those that have succeeded must meet the others again
   Batch batch_;
 };
 

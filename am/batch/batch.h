@@ -205,7 +205,7 @@ class Batch {
 
   // These are in batch_memory.cc.
   bool knows_history();
-  [[nodiscard]] std::int64_t share_of(Request request) const;
+  [[nodiscard]] std::int64_t share_of(const Request& request) const;
   bool guess_memory(Task& task) const;
   [[nodiscard]] bool may_have_more(const Live& live, const TaskExit& exit) const;
   void set_memory(Live& live, std::int64_t memory_mb);

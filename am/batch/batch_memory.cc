@@ -17,10 +17,9 @@ void Batch::on(const am::Peaks& peaks) {
   memory_->recall(peaks.tries);
 }
 
-std::int64_t Batch::share_of(Request request) const {
-  request.size[Resource::kMemory] = 0;
-  const auto at_once =
-      static_cast<std::int64_t>(tasks_at_once(request, rules_.room, rules_.max_running));
+// By its cores alone: those that GPUs or -j leave idle are for other jobs, with their memory.
+std::int64_t Batch::share_of(const Request& request) const {
+  const std::int64_t at_once = rules_.room.millicores() / request.size.millicores();
   return std::max<std::int64_t>(rules_.room.memory_mb() / std::max<std::int64_t>(at_once, 1), 1);
 }
 

@@ -1,6 +1,7 @@
-// `-m auto`: how much memory to ask for, going by what other tries have used. A task's share is the
-// memory that it can have without fewer tasks running at once, so up to that it is generous. Beyond
-// that it weighs the room that every task would hold against the tries that would run twice.
+// `-m auto`: how much memory to ask for, going by what other tries have used. A task's share is its
+// cores' part of the memory, which it can have without leaving a core idle, so up to that it is
+// generous. Beyond that it weighs the room that every task would hold against the tries that would
+// run twice.
 #pragma once
 
 #include <cstdint>

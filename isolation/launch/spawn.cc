@@ -101,13 +101,23 @@ BOBBIN_IN_CHILD int make_way_to(char* path) {
   return 0;
 }
 
+// Such as /dev/stdout, which may be a file that its user has opened to append.
+BOBBIN_IN_CHILD bool names_descriptor(const char* path) {
+  for (const char* prefix : {"/dev/std", "/dev/fd/"}) {
+    std::size_t same = 0;
+    while (prefix[same] != '\0' && prefix[same] == path[same]) ++same;
+    if (prefix[same] == '\0') return true;
+  }
+  return false;
+}
+
 // Always appending, so that two streams or two tasks with one file never write over each other.
 // Without O_NONBLOCK, a FIFO that nobody reads would hold up the launcher.
 BOBBIN_IN_CHILD void redirect(SpawnPlan& plan, int stream, SpawnStep step) {
   char* path = plan.files[stream - STDOUT_FILENO];
   if (path == nullptr) return;
   const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC |
-                    (plan.append ? 0 : O_TRUNC);
+                    (plan.append || names_descriptor(path) ? 0 : O_TRUNC);
   long file = ::syscall(SYS_openat, AT_FDCWD, path, flags, 0666);
   if (file < 0 && errno == ENOENT) {
     if (const int error = make_way_to(path); error != 0) fail(plan, step, error);

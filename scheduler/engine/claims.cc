@@ -29,7 +29,11 @@ Engine::Gathering* Engine::claim_of(const Ask& ask) {
 
 // Takes it out of line.
 void Engine::claim(Ask& ask) {
-  if ((ask.named & claimed_) != 0) return tree_.park(ask, behind_claims_);
+  // Later asks wait behind it for all its kinds, or those would never be unclaimed together.
+  if ((ask.named & (claimed_ | awaited_)) != 0) {
+    awaited_ |= ask.named;
+    return tree_.park(ask, behind_claims_);
+  }
   ask.reservation = &add_reservation(ask);
   const auto unused =
       std::ranges::find_if(claims_, [](const Gathering& each) { return each.ask == nullptr; });
@@ -53,6 +57,7 @@ Container* Engine::meet_claims() {
 void Engine::end_claim(Gathering& claim) {
   claimed_ &= static_cast<Kinds>(~claim.ask->named);
   claim.ask = nullptr;
+  awaited_ = 0;
   tree_.unpark_all(behind_claims_);
 }
 

@@ -154,6 +154,7 @@ void Engine::free_room(Container& container) {
     offer_room(node);
   });
   if (claimed_ != 0 && (kinds_in(container.demand().reserved) & kNamedKinds) != 0) {
+    awaited_ = 0;
     tree_.unpark_all(behind_claims_);
   }
 }

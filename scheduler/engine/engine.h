@@ -253,6 +253,7 @@ class Engine final : public Ledger {
   bool cluster_untold_ = false;  // the policy has not heard of its last change
   bool any_gang_ = false;        // has ever been asked for
   Kinds claimed_ = 0;
+  Kinds awaited_ = 0;            // by those behind the claims
   std::uint64_t version_ = 1;    // grows with every change to what the nodes have free
   std::vector<Ending> endings_;  // sorted
   Hold hold_;

@@ -90,6 +90,16 @@ TEST_F(Devices, a_task_whose_gpu_is_declared_no_more_runs_again_on_another) {
   EXPECT_TRUE(wait_until([&] { return file("task") == "old\nnew\n"; })) << file("task");
 }
 
+TEST_F(Devices, a_resource_that_is_added_at_a_restart_displaces_none_that_is_held) {
+  set("resources.licence = 1");
+  submit("a", "--resource licence=1");
+  submit("b", "--resource licence=1");
+  EXPECT_EQ(gpus_of("a"), "");
+  set("resources.licence = 1\nresources.abaqus = 4");
+  sh("bobbin admin restart; bobbin run --resource abaqus=4 true");
+  expect_states("running waiting succeeded");
+}
+
 TEST_F(Devices, found_gpus_come_with_cores_of_their_own_node) {
   configure("machine.topology = '" + work().write("epyc.xml", machines::epyc()) + "'");
   const std::string task =

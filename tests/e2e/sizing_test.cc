@@ -52,6 +52,16 @@ TEST_F(Sizing, gangs_that_each_need_most_of_the_machine_do_not_deadlock) {
   sh("touch go; bobbin wait 2 3");
 }
 
+TEST_F(Sizing, a_gang_is_rerun_whole) {
+  sh("echo 'echo $1 >>ran; [ $1 = 1 ] || [ -e mended ] || { " + until_exists("go") +
+     "; false; }' >rank");
+  sh("bobbin submit --gang sh rank ::: 1 2");
+  ASSERT_TRUE(wait_until([&] { return query("status 1")["tasks"]["succeeded"] == 1; }));
+  EXPECT_EQ(sh("touch go; bobbin wait 1; touch mended; rm ran; bobbin rerun 1 >/dev/null; "
+               "bobbin wait 1 && sort ran"),
+            "1\n2\n");
+}
+
 TEST_F(Sizing, a_gang_that_can_never_fit_is_refused) {
   EXPECT_THAT(complaint("bobbin run --gang touch ::: 1 2 3 4 5"), HasSubstr("does not fit"));
   EXPECT_FALSE(exists(work() / "1"));

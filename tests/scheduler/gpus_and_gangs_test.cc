@@ -259,6 +259,22 @@ TEST_P(Claims, fractions_do_not_starve_whole_devices) {
   EXPECT_EQ(ends_until_started(small, wide), 8);
 }
 
+TEST_P(Claims, a_task_that_needs_two_kinds_is_not_passed_for_each_in_turn) {
+  machine.add_node(16, 1, 1);
+  const AppId both = machine.run({}, 0);
+  std::vector<AppId> rivals;
+  for (const Task& task : {Task{.gpus = 1}, {.gpus = 1}, {.licences = 1}, {.licences = 1}, {}}) {
+    rivals.push_back(keep_busy(task));
+  }
+  for (int round = 0; round < 10 && machine.running(both) == 0; ++round) {
+    if (round == 1) machine.want(both, {.gpus = 1, .licences = 1}, 1);
+    for (const AppId rival : rivals) {
+      if (machine.running(rival) > 0) machine.finish_one(rival);
+    }
+  }
+  EXPECT_EQ(machine.running(both), 1);
+}
+
 TEST_P(Claims, a_gpu_task_gathers_cores_once_its_device_is_free) {
   machine.add_node(4, 1);
   const AppId first = machine.run({.gpus = 1});

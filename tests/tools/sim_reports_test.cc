@@ -32,7 +32,7 @@ Study study_named(const std::string& name) {
                              .jobs = {{.finished = true, .queue = 0}, {}},
                              .skips = {{1, name}},
                              .series = {1, 1, {1}, {1}, {0}, {0}, {{1}, {0}}}};
-  study.runs = {{name, name, name, 1, outcome}, {name + "2", name, name, 1, outcome}};
+  study.runs = {{name, name, name, 1, {}, outcome}, {name + "2", name, name, 1, {}, outcome}};
   return study;
 }
 

@@ -119,7 +119,8 @@ Status TermsClerk::admit_gang(const Request& member, Gang gang, std::uint32_t ma
     room += node.info.capacity;
     if (whole.size.fits_in(room)) return {};
   }
-  return refusal(by_node ? "any one node" : "any one rack");
+  return refusal(by_node ? "any one node, with its part of the named resources"
+                         : "any one rack, with its part of the named resources");
 }
 
 Result<std::vector<Place>> TermsClerk::places(const am::Where& where) const {

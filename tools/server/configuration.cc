@@ -52,9 +52,17 @@ std::vector<std::string> hadoop_files(const std::string& path) {
 
 }  // namespace
 
-Result<Configuration> Configuration::load(Settings settings, Use use) {
+Result<Configuration> Configuration::load(Settings settings, Use use,
+                                          std::vector<std::string> kinds) {
   BOBBIN_TRY(check_policy(settings.scheduler));
   Configuration configuration(std::move(settings), use);
+  configuration.kinds_ = std::move(kinds);
+  if (configuration.source().resource_names.size() > kMaxNamedResources) {
+    return Error{
+        fmt::format("with those of the last server, there are more than {} named resources",
+                    kMaxNamedResources),
+        "put the last ones back, run 'bobbin stop', and then change them"};
+  }
   if (configuration.subdivides_task()) configuration.settings_.scheduler.labels.clear();
   configuration.rules_ = BOBBIN_TRY(load_rules(configuration.source()));
   configuration.files_ = hadoop_files(configuration.source().folder);
@@ -86,8 +94,9 @@ RuleSource Configuration::source() const {
   for (const LabelSettings& label : scheduler.labels) {
     source.labels.push_back({label.name, label.exclusive});
   }
+  source.resource_names = kinds_;
   for (const NamedResource& named : settings_.machine.resources) {
-    source.resource_names.push_back(named.name);
+    if (std::ranges::count(kinds_, named.name) == 0) source.resource_names.push_back(named.name);
   }
   // Containers that run are booked by position in that list.
   if (rules_) source.resource_names = rules_->common().resource_names;
@@ -110,6 +119,7 @@ std::vector<std::string> Configuration::warnings() const {
   }
   for (const std::string& name : common.resource_names) {
     if (use_ == Use::kCluster || amount_of(settings_.machine, name) > 0) continue;
+    if (std::ranges::count(kinds_, name) > 0) continue;
     all.push_back(
         fmt::format("Hadoop's files name the resource {0}, and this machine has none; write "
                     "\"{0}\" = AMOUNT under [resources] in {1}/bobbin.toml",

@@ -21,7 +21,9 @@ class Configuration {
     kCluster,        // a YARN cluster that is only described: no machine, and YARN's rounding
   };
 
-  static Result<Configuration> load(Settings settings, Use use);
+  // The named resources in `kinds` keep their places, even those that the machine no longer has.
+  static Result<Configuration> load(Settings settings, Use use,
+                                    std::vector<std::string> kinds = {});
 
   // As at the start, but for the queues.
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -48,6 +50,7 @@ class Configuration {
   Settings settings_;
   Use use_;
   SharedRules rules_;
+  std::vector<std::string> kinds_;
   std::vector<std::string> files_;         // Hadoop's, as of those rules
   std::vector<std::string> absent_nodes_;  // warnings
   std::vector<std::string> needs_restart_;

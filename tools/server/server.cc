@@ -31,7 +31,7 @@ Result<Configuration> configure(const Startup& startup, Settings settings) {
   const Use use = !startup.settings().yarn.throwaway.empty() ? Use::kThrowaway
                   : startup.is_private()                     ? Use::kPrivateServer
                                                              : Use::kServer;
-  return Configuration::load(std::move(settings), use);
+  return Configuration::load(std::move(settings), use, kept_kinds(startup.state()));
 }
 
 }  // namespace
@@ -77,6 +77,7 @@ Status Server::start(const Door::Opener& open_door) {
   BOBBIN_TRY(books_.load(startup_.state(),
                          {[this](const store::Changed& changed) { queue_.on_changed(changed); },
                           [this] { (void)restart("its store is damaged"); }}));
+  keep_kinds(startup_.state(), configuration_.rules()->common().resource_names);
   BOBBIN_TRY(machine_.start({configuration_.machine(), settings.isolation, startup_.home(),
                              startup_.launcher_path(), ::getppid(), settings.shared},
                             configuration_.node_labels(), loop_));
@@ -169,6 +170,7 @@ void Server::run() {
     const bool heard = turn();
     if (stopping_ && jobs_.running() == 0) {
       if (!books_.shut()) keep_flags(startup_.state(), {});
+      keep_kinds(startup_.state(), {});
       return books_.dismiss_waiters(
           {"the server was stopped", "its jobs go on when it starts again"});
     }
