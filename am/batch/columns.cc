@@ -98,7 +98,7 @@ void add_braced_names(std::string_view word, std::vector<std::string>& names) {
   for (std::size_t at = word.find('{'); at != std::string_view::npos; at = word.find('{', at + 1)) {
     if (at > 0 && word[at - 1] == '$') continue;
     const std::string_view name = without_modifier(braced_text(word.substr(at)));
-    if (looks_like_name(name)) names.emplace_back(name);
+    if (looks_like_name(name) && name != "print") names.emplace_back(name);
   }
 }
 

@@ -31,7 +31,8 @@ std::string_view without_modifier(std::string_view body);
 // Whether it reads as a name, and not as code, a count or a list.
 bool looks_like_name(std::string_view text);
 
-// Adds what `word` has in braces that could be a column's name. ${name} is the shell's.
+// Adds what `word` has in braces that could be a column's name. ${name} is the shell's, and
+// {print} is awk's.
 void add_braced_names(std::string_view word, std::vector<std::string>& names);
 
 }  // namespace bobbin::batch

@@ -42,6 +42,29 @@ std::string list_columns(std::span<const std::string> columns) {
   return "its columns are" + list;
 }
 
+// A warning. An empty cell may be meant, or be in a row of totals or units.
+std::optional<std::string> find_gap(const Source& column) {
+  for (std::uint64_t row = 0; row < column.items.size(); ++row) {
+    if (!column.items.at(row).empty()) continue;
+    return fmt::format("{{{}}} is empty in data row {} of {}, which still makes a task",
+                       column.column, row + 1, column.name);
+  }
+  return std::nullopt;
+}
+
+// An output file is emptied before the task can read it.
+Status spare_inputs(const Task& task, std::span<const std::string> items, bool shell) {
+  for (const std::string* path : {&task.out_path, &task.err_path}) {
+    if (path->empty() || *path == kNoFile || std::ranges::count(items, *path) == 0) continue;
+    const bool named = shell ? task.arguments.back().find(*path) != std::string::npos
+                             : std::ranges::count(task.arguments, *path) > 0;
+    if (!named) continue;
+    return Error{fmt::format("its output would overwrite {}, which its command is given", *path),
+                 "add a folder or an ending to the pattern, as in '{}.out'"};
+  }
+  return {};
+}
+
 // Returns the name.
 Result<std::string> check_resource(const std::string& typed) {
   const std::size_t equals = typed.find('=');
@@ -117,6 +140,11 @@ Result<Recipe> Recipe::parse(const RecipeText& text) {
     if (!*file || std::ranges::none_of((*file)->holes, &Placeholder::of_grant)) continue;
     return Error{"the name of an output file cannot depend on the grant",
                  "use {@cores} and {@memory_mb} only in the command"};
+  }
+  for (const auto* file : {&text.out, &text.err}) {
+    if (!*file || !(*file)->starts_with("~/")) continue;
+    return Error{fmt::format("'{}' would make a folder named ~", **file),
+                 fmt::format("leave the ~/ outside the quotes: ~/'{}'", (*file)->substr(2))};
   }
   if (text.learns_memory() && recipe.command_has(Placeholder::Kind::kMemory)) {
     return Error{"with -m auto each try has its own limit, which {@memory_mb} cannot know",
@@ -211,6 +239,9 @@ Status Recipe::bind(std::span<const Source> sources) {
   if (words_.empty()) return {};
   BOBBIN_TRY(append_items(sources));
   if (columns_ > 0) choose_naming_columns();
+  for (const std::size_t column : naming_columns_) {
+    if (auto gap = find_gap(sources[first_column_ + column])) warnings_.push_back(*std::move(gap));
+  }
   if (text_.shell) script_ = BOBBIN_TRY(ShellScript::parse(words_));
   return {};
 }
@@ -229,6 +260,13 @@ Status Recipe::check_names(std::span<const std::string> columns, const std::stri
     if (*file) settings.push_back(&**file);
   }
   for (const Word* word : settings) {
+    for (const std::string_view text : word->texts) {
+      const std::string_view name =
+          braced_text(text.substr(std::min(text.find("{@"), text.size())));
+      if (name.empty()) continue;
+      return Error{fmt::format("{{{}}} is no placeholder", name),
+                   "'bobbin run --help' lists them; a task's number is {#}"};
+    }
     const auto names = stray_names(*word);
     if (names.empty()) continue;
     if (columns.empty()) {
@@ -242,7 +280,14 @@ Status Recipe::check_names(std::span<const std::string> columns, const std::stri
   for (const Word& word : words_) {
     for (const std::string& name : stray_names(word)) {
       const bool escaped = find_column(name, columns) || nearest_column(name, columns);
-      if (escaped || name == "print" || name.find(' ') != std::string::npos) continue;  // as awk's
+      if (escaped || name.find(' ') != std::string::npos) continue;  // as awk's
+      if (std::ranges::all_of(words_, [](const Word& any) { return any.holes.empty(); })) {
+        return Error{
+            fmt::format("{{{}}} is no column of {}", name, table),
+            list_columns(columns) +
+                (columns.size() == 1 ? "; name an unusual separator in a first line such as sep=|"
+                                     : "")};
+      }
       warnings_.push_back(fmt::format("{{{}}} is no column of {}, and stays as typed; {}", name,
                                       table, list_columns(columns)));
     }
@@ -366,6 +411,7 @@ Task Recipe::make(std::span<const std::string> items, std::uint64_t number,
   Status made = fill_sizes(task, values, machine);
   if (made) made = fill_files(task, values);
   if (made) made = fill_command(task, values, machine);
+  if (made && (out_ || err_)) made = spare_inputs(task, items, text_.shell);
   if (!made) task.fault = made.error();
   return task;
 }
@@ -433,7 +479,10 @@ Status Recipe::fill_command(Task& task, Values values,
                             const std::optional<Machine>& machine) const {
   // The same work with more memory is the same task, so its identity is made without its grant.
   task.arguments = BOBBIN_TRY(arguments_for(task, values));
-  task.identity = digest_of(wire::encode(task.arguments) + task.item);
+  std::string work = wire::encode(task.arguments) + task.item;
+  // A task whose output is wanted elsewhere must run again, as it would with > in a shell.
+  if (out_ || err_) work += '\0' + task.out_path + '\0' + task.err_path;
+  task.identity = digest_of(work);
   // Rounded up, since programs take it as a count of threads.
   values.cores = (task.request.size.millicores() + kMilli - 1) / kMilli;
   values.memory_mb =

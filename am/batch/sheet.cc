@@ -133,8 +133,8 @@ struct Reading {
   char separator = ',';
   SheetRow header;
   std::size_t matches = 0;  // of its names with the wanted ones
-  bool has_title = false;
-  bool even = true;  // whether the rows below fit it
+  bool sure = false;        // it has a wanted name, and is wider than all above it
+  bool even = true;         // whether the rows below fit it
 
   // Larger is likelier.
   [[nodiscard]] auto rank() const {
@@ -142,8 +142,18 @@ struct Reading {
   }
 };
 
-// The header is the row with the most wanted names, of those that are wider than all above them.
-// If none has any, it is the first with two filled cells, or else the first.
+// Whether the last of `rows` is data: the two rows directly above it have its shape.
+bool continues_table(std::span<const SheetRow> rows) {
+  if (rows.size() < 3) return false;
+  const SheetRow& row = rows.back();
+  return rows[rows.size() - 3].number + 2 == row.number &&
+         std::ranges::all_of(rows.last(3), [&](const SheetRow& above) {
+           return above.cells.size() == row.cells.size() && above.filled() >= row.filled();
+         });
+}
+
+// The header is the row with the most wanted names, of those that could be one. If none has any, it
+// is the first with two filled cells, or else the first.
 Result<Reading> read_head(const SheetText& sheet, char separator,
                           std::span<const std::string> wanted) {
   RowCutter cutter(sheet, separator);
@@ -166,17 +176,18 @@ Result<Reading> read_head(const SheetText& sheet, char separator,
     const std::size_t matches = std::ranges::count_if(
         row->cells, [&](const std::string& cell) { return find_column(cell, wanted).has_value(); });
     const std::size_t filled = row->filled();
-    const bool outdoes = matches > reading.matches && filled >= widest;
+    const bool outdoes = matches > reading.matches && (reading.matches == 0 || filled >= widest) &&
+                         !continues_table({rows.begin(), row + 1});
     // A title may be the very name of a column.
     const bool repeats = matches > 0 && matches == reading.matches && filled > widest;
     if (outdoes || (repeats && header->filled() == 1)) {
       header = row;
       reading.matches = matches;
+      reading.sure = filled > widest;
     }
     widest = std::max(widest, filled);
   }
   reading.header = *header;
-  reading.has_title = header != rows.begin();
   for (auto row = header + 1; row != rows.end(); ++row) {
     if (!check_cell_count(*row, *header, separator, sheet.name)) reading.even = false;
   }
@@ -286,11 +297,27 @@ Result<std::vector<std::size_t>> named_cells(const SheetRow& header, const std::
   return cells;
 }
 
+// As in sheets that were joined with cat. `keys` are those of the header's `cells`.
+Result<bool> repeats_header(const SheetRow& row, std::span<const std::size_t> cells,
+                            std::span<const std::string> keys, const std::string& name) {
+  std::vector<std::string> found;
+  for (const std::size_t cell : cells) {
+    found.push_back(column_key(row.cells[cell]));
+    if (std::ranges::count(keys, found.back()) == 0) return false;
+  }
+  if (std::ranges::equal(found, keys)) return true;
+  if (!std::ranges::is_permutation(found, keys)) return false;
+  return Error{fmt::format("row {} of {} repeats the header in another order", row.number, name),
+               "give joined sheets the same order of columns"};
+}
+
 Result<Sheet> read_body(const SheetText& text, const Reading& reading) {
   const SheetRow& header = reading.header;
   const auto cells = BOBBIN_TRY(named_cells(header, text.name));
   Sheet sheet;
+  std::vector<std::string> keys;
   for (const std::size_t cell : cells) {
+    keys.push_back(column_key(header.cells[cell]));
     sheet.columns.push_back({std::string(without_padding(header.cells[cell]))});
   }
   RowCutter cutter(text, reading.separator);
@@ -299,11 +326,7 @@ Result<Sheet> read_body(const SheetText& text, const Reading& reading) {
     BOBBIN_TRY(check_cell_count(*row, header, reading.separator, text.name));
     if (std::ranges::none_of(cells, [&](std::size_t cell) { return row->is_filled(cell); }))
       continue;
-    // As in sheets that were joined with cat.
-    const auto repeats_name = [&](std::size_t cell) {
-      return without_padding(row->cells[cell]) == without_padding(header.cells[cell]);
-    };
-    if (cells.size() > 1 && std::ranges::all_of(cells, repeats_name)) continue;
+    if (cells.size() > 1 && BOBBIN_TRY(repeats_header(*row, cells, keys, text.name))) continue;
     for (std::size_t column = 0; column < cells.size(); ++column) {
       std::string& cell = row->cells[cells[column]];
       if (cell.size() > kMaxLineBytes) {
@@ -315,10 +338,10 @@ Result<Sheet> read_body(const SheetText& text, const Reading& reading) {
       sheet.columns[column].push_back(std::move(cell));
     }
   }
-  if (reading.has_title && reading.matches == 0) {
-    sheet.warning =
-        fmt::format("row {} of {} is taken for its header, and what is above for a title",
-                    header.number, text.name);
+  if (!reading.sure) {
+    sheet.warning = fmt::format(
+        "row {} of {} is taken for its header ('{}'{}), and tasks start below it", header.number,
+        text.name, sheet.columns.front().front(), cells.size() > 1 ? ", ..." : "");
   }
   return sheet;
 }

@@ -305,6 +305,27 @@ TEST(Sheets, as_spreadsheets_save_them_equal_a_clean_one) {
   EXPECT_NE(unasked.warning.find("row 2 of s.csv is taken for its header"), std::string::npos);
 }
 
+TEST(Sheets, lose_no_row_to_the_search_for_the_header_without_saying_so) {
+  EXPECT_EQ(*sheet("id,group\na,tumor\nb,normal\n", {"normal"}),
+            (Columns{{"id", "a", "b"}, {"group", "tumor", "normal"}}));
+  const Texts wanted{"sample"};
+  const Sheet titled = *parse_sheet("Run 5, lane 2, Ann\nsample,n\na,1\nSample,N\n", "s", wanted);
+  EXPECT_EQ(titled.columns, (Columns{{"sample", "a"}, {"n", "1"}}));
+  EXPECT_TRUE(titled.warning.starts_with("row 2 of s"));
+  EXPECT_TRUE(parse_sheet("a,1\nb,2\n", "s", {})->warning.starts_with("row 1 of s"));
+  EXPECT_EQ(parse_sheet("Title\nsample,n\na,1\n", "s", wanted)->warning, "");
+  EXPECT_TRUE(refused_with(make_plan({.command = {"x", "{a}"}}, table("a|b\n1|2\n")), "sep=|"));
+}
+
+TEST(OutputFiles, spare_the_input_and_belong_to_the_tasks_identity) {
+  const auto plan = [](const std::string& pattern) {
+    return make_plan({.command = {"cat"}, .out = pattern}, {source({"a.txt"})});
+  };
+  EXPECT_TRUE(refused_with(plan("{.}.txt"), "would overwrite a.txt"));
+  EXPECT_TRUE(refused_with(plan("~/{}"), "~/'{}'"));
+  EXPECT_NE(plan("l/{}")->peek(0).identity, plan("m/{}")->peek(0).identity);
+}
+
 TEST(Sheets, that_are_ambiguous_or_no_text_are_refused_with_the_cause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"sample,a, Sample\n1,2,3\n", "columns 1 and 3 in row 1 of s.csv are both named 'Sample'"},
@@ -317,6 +338,7 @@ TEST(Sheets, that_are_ambiguous_or_no_text_are_refused_with_the_cause) {
       {"sample\na\ncaf\xE9\n", "line 3 of s.csv is not UTF-8"},
       {"\xFF\xFEs\0a\0"s, "UTF-16"},
       {"s\0a\0"s, "NUL"},
+      {"sample,a\nx,1\nA,sample\n2,y\n", "row 3 of s.csv repeats the header in another order"},
       {"PK\x03\x04", "xlsx"},
       {"\n,,\n", "is empty"}};
   for (const auto& [text, part] : cases) EXPECT_TRUE(refused_with(sheet(text), part)) << part;
@@ -330,6 +352,8 @@ TEST(Tables, give_their_columns_by_name_and_multiply_with_other_sources) {
   EXPECT_EQ(plan.known(), 4);
   EXPECT_EQ(plan.peek(1).arguments, (Texts{"a", "x", "raw", "7", "q", "q"}));
   EXPECT_EQ(plan.peek(2).arguments, (Texts{"b", "", "", "8", "p", "p"}));
+  ASSERT_EQ(plan.recipe().warnings().size(), 1);
+  EXPECT_TRUE(plan.recipe().warnings()[0].starts_with("{reads} is empty in data row 2"));
   EXPECT_EQ(first_command({.command = {"{3}", "{}"}}, table(text)),
             (Texts{"7", "a", "raw/x.fq", "7"}));
   EXPECT_EQ(first_command({.command = {"x"}, .cores = "{No.}"}, table(text)),
@@ -390,11 +414,12 @@ TEST(OutputFiles, stay_within_the_folder_of_their_pattern) {
   EXPECT_TRUE(refused_with(plan("{}/out", ""), "within the working folder"));
   EXPECT_TRUE(refused_with(plan("logs/", "a"), "names no file"));
   EXPECT_TRUE(refused_with(plan("{@cores}", "a"), "the grant"));
+  EXPECT_TRUE(refused_with(plan("{@job}.out", "a"), "{@job} is no placeholder"));
 }
 
 TEST(OutputFiles, are_shared_only_for_appending) {
   const std::vector<Source> items{source({"a/x", "./b/y", "b//y"})};
-  EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .out = "{}"}, items),
+  EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .out = "{}.o"}, items),
                            "tasks 2 and 3 would both write to b//y"));
   EXPECT_TRUE(refused_with(make_plan({.command = {"x"}, .out = "{#}", .err = "1"}, items),
                            "tasks 1 and 2"));
