@@ -6,6 +6,13 @@ target_link_libraries(bobbin-bench PRIVATE tools_bench)
 target_compile_definitions(bobbin-bench PRIVATE BOBBIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(bobbin-bench bobbin bobbind bobbin-launcher)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU) # which brings its OpenMP library along
+  add_executable(bobbin-bench-task sweeps/main.cc)
+  target_compile_options(bobbin-bench-task PRIVATE -O2 -fopenmp)
+  target_link_options(bobbin-bench-task PRIVATE -fopenmp)
+  add_dependencies(bobbin-bench bobbin-bench-task)
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS micro/*.cc)
 add_executable(bobbin-microbench ${sources})
 target_link_libraries(bobbin-microbench PRIVATE tools_bench isolation_node benchmark::benchmark_main)

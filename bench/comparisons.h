@@ -20,6 +20,8 @@ Result<Figures> two_partitions(const Effort& effort);
 Result<Figures> long_trace(const Effort& effort);
 Result<Figures> launch_rate(const Effort& effort);
 Result<Figures> other_runners(const Effort& effort);
+Result<Figures> real_sweeps(const Effort& effort);
+Result<Figures> auto_memory(const Effort& effort);
 Result<Figures> start_up(const Effort& effort);
 Result<Figures> submitted_jobs(const Effort& effort);
 Result<Figures> million_tasks(const Effort& effort);

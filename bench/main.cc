@@ -32,6 +32,8 @@ constexpr auto kComparisons = std::to_array<Comparison>({
     {"trace", "A replay of a million tasks, beside jq", long_trace},
     {"launch", "Launches, beside xargs and bare vfork loops", launch_rate},
     {"runners", "Launches, beside GNU parallel and HyperQueue", other_runners},
+    {"sweeps", "A memory-bound and an OpenMP sweep, beside GNU parallel", real_sweeps},
+    {"auto-memory", "-m auto, beside the worst-case -m", auto_memory},
     {"channel", "Ask to grant, beside a Unix socket",
      [](const Effort&) { return round_trips(std::chrono::seconds(4)); }},
     {"start-up", "One command, beside sh and GNU parallel", start_up},
@@ -51,7 +53,7 @@ void print_usage() {
   fmt::print("usage: bobbin-bench [NAME...] [OPTION...]\n\nWith no NAME it runs them all.\n\n");
   for (const Comparison& each : kComparisons) fmt::print("  {:17}{}\n", each.name, each.summary);
   fmt::print("{}", R"(
-  --seconds S      Time each rate of decisions for S (10)
+  --seconds S      Time each rate of decisions for S (10), and scale the sweeps' tasks alike
   --policy NAME    Only fifo, capacity or fair
   --workload NAME  Only small, medium or large
   --list           Print the names of those that would run
