@@ -43,7 +43,9 @@ def scripts(lab: Lab) -> None:
     expect_equal("the queue", lab.ask("status", "1")["queue"], "root.short")
     expect_equal("squeue afterwards", lab.run("squeue", "-h").out, "")
     expect_equal("with -t", lab.run("squeue", "-ho", "%i %t", "-t", "all").out, "1 CD\n")
-    expect_in(lab.run("scontrol", "show", "job", "1").out, "JobName=my job", "JobState=COMPLETED")
+    shown = lab.run("scontrol", "show", "job", "-d", "1").out
+    expect_in(shown, "JobName=my job", "JobState=COMPLETED", f"StdErr={lab.folder}/err.1\n")
+    expect_equal("in G", lab.run("sacct", "-nP", "--units=G", "-o", "ReqMem").out, "0.39G\n")
 
     failed = lab.sbatch("--wait", "--wrap", "echo out; echo err >&2; exit 3", status=3)
     expect_equal("both streams", lab.read(f"slurm-{failed}.out"), "out\nerr\n")
@@ -55,6 +57,9 @@ def scripts(lab: Lab) -> None:
         ).out,
         "JobID|State|ExitCode\n1|COMPLETED|0:0\n2|FAILED|3:0\n3|FAILED|0:9\n",
     )
+
+    shown = lab.run("squeue", "-h", "-tall", "-S", "t,-i", "-O", "JobID:.2|,StateCompact:").out
+    expect_equal("sorted", shown, " 1|CD\n 3|F\n 2|F\n")
 
     lab.env |= {"KEPT": "k", "DROPPED": "d"}
     lab.write("sub/given", "input\n")
@@ -77,7 +82,11 @@ def refusals(lab: Lab) -> None:
         ("sbatch", "dos.sh"): "CRLF",
         ("sbatch", "wide.sh"): "wide.sh line 3: --nodes=2: bobbin has one machine",
         ("sbatch", "absent.sh"): "absent.sh: no such file",
-        (*wrap, "-c", "99"): "99 cores",
+        (*wrap, "-c", "99"): "--cpus-per-task=99: the job needs 99 cores, and this machine has 4",
+        (*wrap, "--mem=999T"): "--mem=999T: the job needs",
+        (*wrap, "-G", "3"): "--gpus=3: the job needs 3 GPUs",
+        (*wrap, "-L", "matlab:2"): "--licenses=matlab:2: the job needs",
+        ("srun", "--jobid=5", "true"): "only from inside its job",
         (*wrap, "--gres=fpga:1"): "fpga",
         (*wrap, "-D", "absent"): "absent",
         (*wrap, "-d", "afternotok:1"): "cannot honour 'afternotok'",
@@ -195,7 +204,7 @@ def signals(lab: Lab) -> None:
 STEPS = """#!/bin/bash
 #SBATCH -n 4
 srun -o 'task.%s.%t' sh -c 'echo $SLURM_PROCID/$SLURM_NTASKS $OMP_NUM_THREADS'
-srun -n 1 -c 3 printenv OMP_NUM_THREADS
+srun --jobid $SLURM_JOB_ID -W 60 --cpu_bind=cores -n 1 -c 3 printenv OMP_NUM_THREADS 2>ignored
 srun -l -n 2 sh -c 'printf no-newline; exit $((SLURM_PROCID * 5))' 2>failure | sort
 echo "status ${PIPESTATUS[0]}"
 srun -K -n 2 sh -c '[ $SLURM_PROCID = 1 ] && exit 1; sleep 999' 2>/dev/null
@@ -214,6 +223,7 @@ def steps(lab: Lab) -> None:
     expect_equal(
         "the steps", lab.read("out"), "3\n0: no-newline\n1: no-newline\nstatus 5\n" + "alone\n" * 3
     )
+    expect_in(lab.read("ignored"), "--wait is ignored", "--cpu_bind is ignored")
     expect_in(lab.read("failure"), "task 1 ended with exit code 5")
     expect_in(lab.read("too-wide"), "needs 5 cores, and its job has 4")
     expect_equal("jobs", lab.states_by_name(), [("steps.sh", "succeeded")])

@@ -5,8 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/config/paths.h"
+#include "core/model/demand.h"
+#include "core/model/gpus.h"
+#include "core/model/units.h"
 #include "tools/slurm/commands.h"
 #include "tools/slurm/rows.h"
 
@@ -29,9 +33,49 @@ void add_sizes(const JobRequest& request, Arguments& words) {
   }
 }
 
+// bobbin would refuse it too, but without knowing which option asked for it.
+Status check_fits(const JobRequest& request, const control::ServerInfo& server) {
+  const auto refuse = [&](std::initializer_list<std::string_view> causes, const Error& error) {
+    const auto* cause = std::ranges::find_if(causes, [&](auto name) { return request.has(name); });
+    return cause == causes.end() ? error : request.find(*cause)->blame(error);
+  };
+  const auto lacks = [](const std::string& needed, const auto& most) {
+    return Error{fmt::format("the job needs {}, and this machine has {}", needed, most)};
+  };
+  const Resource& machine = server.capacity;
+  const std::int64_t cores = machine.millicores() / kMilli;
+  if (!request.has("exclusive") && std::cmp_greater(request.all_cores(), cores)) {
+    const Error error = lacks(fmt::format("{} cores", request.all_cores()), cores);
+    if (request.task_cores() > 1) return refuse({"cpus-per-task", "cpus-per-gpu"}, error);
+    return refuse({"ntasks", "ntasks-per-node", "tasks-per-node"}, error);
+  }
+  if (request.all_memory_mb() > machine.memory_mb()) {
+    return refuse({"mem", "mem-per-cpu", "mem-per-gpu"},
+                  lacks(fmt::format("{}M of memory", request.all_memory_mb()),
+                        fmt::format("{}M", machine.memory_mb())));
+  }
+  const auto amount_of = [&](std::string_view name) {
+    const auto kind = kind_named(name, server.resource_names);
+    return kind ? machine[*kind] : 0;
+  };
+  if (const std::int64_t gpus = amount_of(kGpuName) / kMilli;
+      std::cmp_greater(request.all_gpus(), gpus)) {
+    return refuse({"gpus", "gpus-per-node", "gpus-per-task", "gres"},
+                  gpus == 0 ? lacks_resource(kGpuName, server.resource_names)
+                            : lacks(fmt::format("{} GPUs", request.all_gpus()), gpus));
+  }
+  for (const auto& [name, amount] : request.resources) {
+    if (amount <= amount_of(name)) continue;
+    const bool licence = request.text("licenses").find(name) != std::string::npos;
+    return refuse({licence ? "licenses" : "gres"},
+                  amount_of(name) == 0 ? lacks_resource(name, server.resource_names)
+                                       : lacks(format_amount(amount, name), amount_of(name)));
+  }
+  return {};
+}
+
 // A partition is the queue of that name, if there is one.
-Status add_queue(const std::string& partitions, Program program, Arguments& words) {
-  auto connection = BOBBIN_TRY(am::Connection::open({.outer = program == Program::kSbatch}));
+Status add_queue(const std::string& partitions, am::Connection& connection, Arguments& words) {
   const auto all = BOBBIN_TRY(connection.across_servers(
       [&](bool) { return connection.call<control::Queues>(control::ListQueues{}); }));
   for (const std::string& partition : split(partitions, ",")) {
@@ -124,6 +168,8 @@ Result<Arguments> host_command(Program program, const JobRequest& request, Words
 Result<cli::RunOptions> book(Program program, const JobRequest& request, Words command) {
   for (const std::string& text : request.cautions) caution(text);
   Arguments words{"--literal", "--name=" + request.text("job-name")};
+  auto connection = BOBBIN_TRY(am::Connection::open({.outer = program == Program::kSbatch}));
+  BOBBIN_TRY(check_fits(request, connection.server()));
   add_sizes(request, words);
   const auto follows = add_dependencies(request, words);
   if (!follows) return request.find("dependency")->blame(follows.error());
@@ -133,7 +179,7 @@ Result<cli::RunOptions> book(Program program, const JobRequest& request, Words c
   if (request.array && request.array->at_once > 0) {
     words.push_back(fmt::format("--jobs={}", request.array->at_once));
   }
-  if (request.has("partition")) BOBBIN_TRY(add_queue(request.text("partition"), program, words));
+  if (request.has("partition")) BOBBIN_TRY(add_queue(request.text("partition"), connection, words));
   if (request.has("hold")) words.emplace_back("--hold");
   words.emplace_back("true");  // the real command may have ::: among its words
 

@@ -6,8 +6,8 @@
 
 namespace bobbin::slurm {
 
-// Asks the server about partitions and dependencies, and prints the request's cautions. `command`
-// becomes the last words of the job's.
+// Asks the server about sizes, partitions and dependencies, and prints the request's cautions.
+// `command` becomes the last words of the job's.
 Result<cli::RunOptions> book(Program program, const JobRequest& request, Words command);
 
 // This process's variables, as far as --export passes them on.

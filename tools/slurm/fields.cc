@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <filesystem>
 
 #include "tools/cli/views.h"
 #include "tools/slurm/processes.h"
@@ -99,6 +100,19 @@ Text cpu_time_of(const Row& row) {
   return format_span(in_seconds(row.record ? row.record->exit.cpu_time : whole), true);
 }
 
+Text file_of(const Row& row, std::string_view option) {
+  if (!row.job->sbatch) return "";
+  const JobRequest& request = row.job->sbatch->request;
+  const control::JobInfo& job = row.job->info;
+  Text path = request.text(option, output_pattern(request));
+  if (row.indices.size() <= 1) {
+    Place place{job.id, {}, job.name, cli::user_name(job.user), node_name()};
+    if (!row.indices.empty()) place.index = row.indices.front();
+    path = expand_pattern(path, place);
+  }
+  return std::filesystem::path(request.text("chdir")) / path;
+}
+
 constexpr auto kFields = std::to_array<Field>({
     {'i', "JOBID", "JobID", -12, [](const Row& row) { return row.id(); }},
     {'A', "JOBID", "JobIDRaw", -12, raw_id_of},
@@ -117,6 +131,7 @@ constexpr auto kFields = std::to_array<Field>({
     {'E', "DEPENDENCY", "", 0, [](const Row& row) { return option_text(row, "dependency"); }},
     {'o', "COMMAND", "", 0,
      [](const Row& row) { return row.job->sbatch ? row.job->sbatch->command.front() : ""; }},
+    {'Z', "WORK_DIR", "WorkDir", 20, [](const Row& row) { return option_text(row, "chdir"); }},
     {'t', "ST", "", 0, [](const Row& row) { return Text(short_name(row.state)); }},
     {'T', "STATE", "State", 10, [](const Row& row) { return Text(long_name(row.state)); }},
     {'r', "REASON", "Reason", 22, reason_of},
@@ -130,6 +145,8 @@ constexpr auto kFields = std::to_array<Field>({
     {0, "", "ReqCPUS", 8, cores_of},
     {'m', "MIN_MEMORY", "ReqMem", 10, memory_of},
     {0, "", "MaxRSS", 10, peak_of},
+    {0, "", "StdOut", 20, [](const Row& row) { return file_of(row, "output"); }},
+    {0, "", "StdErr", 20, [](const Row& row) { return file_of(row, "error"); }},
     {0, "", "ExitCode", 8, exit_of},
     {'Q', "PRIORITY", "Priority", 10,
      [](const Row& row) { return std::to_string(row.job->info.priority); }},
@@ -137,9 +154,8 @@ constexpr auto kFields = std::to_array<Field>({
      [](const Row& row) { return local_time(row.job->info.submitted); }},
     {'S', "START_TIME", "Start", 19, [](const Row& row) { return local_time(row.start()); }},
     {'e', "END_TIME", "End", 19,
-     [](const Row& row) {
-       return local_time(row.ended() ? row.start() + row.elapsed() : Stamp());
-     }},
+     [](const Row&
+            row) { return local_time(row.ended() ? row.start() + row.elapsed() : Stamp()); }},
     {'M', "TIME", "", 0,
      [](const Row& row) { return format_span(in_seconds(row.elapsed()), false); }},
     {0, "", "Elapsed", 10,
@@ -162,6 +178,23 @@ Result<const Field*> field_by_letter(char letter) {
     known += fmt::format(" %{}", field.letter);
   }
   return Error{fmt::format("bobbin's squeue has no field %{}", letter), "it has" + known};
+}
+
+Result<const Field*> field_by_long_name(std::string_view name) {
+  constexpr auto kLetters = std::to_array<std::pair<std::string_view, char>>(
+      {{"ACCOUNT", 'a'},    {"ARRAYJOBID", 'F'}, {"ARRAYTASKID", 'K'}, {"COMMAND", 'o'},
+       {"COMMENT", 'k'},    {"DEPENDENCY", 'E'}, {"ENDTIME", 'e'},     {"JOBARRAYID", 'i'},
+       {"JOBID", 'A'},      {"MINMEMORY", 'm'},  {"NAME", 'j'},        {"NODELIST", 'N'},
+       {"NUMCPUS", 'C'},    {"NUMNODES", 'D'},   {"PARTITION", 'P'},   {"REASON", 'r'},
+       {"REASONLIST", 'R'}, {"STARTTIME", 'S'},  {"STATE", 'T'},       {"STATECOMPACT", 't'},
+       {"SUBMITTIME", 'V'}, {"TIMELEFT", 'L'},   {"TIMELIMIT", 'l'},   {"TIMEUSED", 'M'},
+       {"USERID", 'U'},     {"USERNAME", 'u'},   {"WORKDIR", 'Z'}});
+  std::string known;
+  for (const auto& [word, letter] : kLetters) {
+    if (word == upper_case(name)) return field_by_letter(letter);
+    known += fmt::format(" {}", word);
+  }
+  return Error{fmt::format("bobbin's squeue has no field '{}'", name), "it has" + known};
 }
 
 Result<const Field*> field_by_name(std::string_view name) {

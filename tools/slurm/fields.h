@@ -14,6 +14,8 @@ struct Field {
 };
 
 Result<const Field*> field_by_letter(char letter);
+// As in squeue's --Format.
+Result<const Field*> field_by_long_name(std::string_view name);
 // In any letter case, and perhaps shortened.
 Result<const Field*> field_by_name(std::string_view name);
 

@@ -151,8 +151,7 @@ Result<int> host_script(Words words) {
   if (!request.may_requeue && !environment_value("SLURM_RESTART_COUNT").empty()) {
     return Error{"the job has run before, and has --no-requeue", "submit it again"};
   }
-  adopt_streams(BOBBIN_TRY(
-      open_streams(request, own_place(), request.array ? "slurm-%A_%a.out" : "slurm-%j.out")));
+  adopt_streams(BOBBIN_TRY(open_streams(request, own_place(), output_pattern(request))));
   const Ledger ledger = BOBBIN_TRY(Ledger::create(cores));
   const pid_t script = ::fork();
   if (script < 0) return os_error("start the script");

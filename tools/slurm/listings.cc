@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstring>
 #include <ctime>
 
 #include "core/base/text.h"
@@ -18,6 +20,7 @@ constexpr std::uint64_t kMaxColumnWidth = 1000;
 
 constexpr auto kSqueueSyntax = std::to_array<Syntax>({{"all", 'a', Takes::kNothing},
                                                       {"array", 'r', Takes::kNothing},
+                                                      {"Format", 'O'},
                                                       {"format", 'o'},
                                                       {"jobs", 'j'},
                                                       {"long", 'l', Takes::kNothing},
@@ -26,6 +29,7 @@ constexpr auto kSqueueSyntax = std::to_array<Syntax>({{"all", 'a', Takes::kNothi
                                                       {"noheader", 'h', Takes::kNothing},
                                                       {"only-job-state", 0, Takes::kNothing},
                                                       {"partition", 'p'},
+                                                      {"sort", 'S'},
                                                       {"states", 't'},
                                                       {"user", 'u'}});
 
@@ -44,13 +48,25 @@ constexpr auto kSacctSyntax = std::to_array<Syntax>({{"allocations", 'X', Takes:
                                                      {"partition", 'r'},
                                                      {"starttime", 'S'},
                                                      {"state", 's'},
+                                                     {"units"},
                                                      {"user", 'u'}});
 
 struct Column {
   const Field* field = nullptr;
   int width = 0;       // as Field's; zero is as wide as its text
   std::string suffix;  // follows it
+  char unit = 0;       // in which to give a size
 };
+
+// "1536M" as "1.50G".
+std::string in_unit(const std::string& size, char unit) {
+  constexpr std::string_view kUnits = "KMGT";
+  if (unit == 0 || size.size() < 2) return size;
+  const auto number = parse_number(std::string_view(size).substr(0, size.size() - 1)).value_or(0);
+  const int steps =
+      static_cast<int>(kUnits.find(size.back())) - static_cast<int>(kUnits.find(unit));
+  return fmt::format("{:.2f}{}", std::ldexp(static_cast<double>(number), 10 * steps), unit);
+}
 
 // Slurm cuts what is too long, and sacct marks that.
 std::string fit_column(std::string_view text, int width, bool marked) {
@@ -77,7 +93,9 @@ std::string line_of(std::span<const Column> columns, bool marked, Cell cell) {
 std::string lines_of(std::span<const Column> columns, bool marked, std::span<const Row> rows) {
   std::string text;
   for (const Row& row : rows) {
-    text += line_of(columns, marked, [&](const Column& column) { return column.field->text(row); });
+    text += line_of(columns, marked, [&](const Column& column) {
+      return in_unit(column.field->text(row), column.unit);
+    });
   }
   return text;
 }
@@ -106,6 +124,39 @@ Result<std::vector<Column>> squeue_columns(std::string_view format) {
   return columns;
 }
 
+// "JobID,Name:.30|"
+Result<std::vector<Column>> named_squeue_columns(std::span<const std::string> names) {
+  constexpr int kUsualWidth = 20;
+  std::vector<Column> columns;
+  for (const std::string_view name : names) {
+    const std::size_t colon = name.find(':');
+    Column column{.width = -kUsualWidth};
+    column.field = BOBBIN_TRY(field_by_long_name(name.substr(0, colon)));
+    if (colon != std::string_view::npos) {
+      const bool right = name.substr(colon, 2) == ":.";
+      const std::string_view rest = name.substr(colon + (right ? 2 : 1));
+      const std::size_t end = std::min(rest.find_first_not_of("0123456789"), rest.size());
+      column.width = width_from(rest.substr(0, end)) * (right ? 1 : -1);
+      column.suffix = rest.substr(end);
+    }
+    columns.push_back(std::move(column));
+  }
+  return columns;
+}
+
+// "P", "-i": by squeue's letters, the first deciding.
+Status sort_rows(std::span<const std::string> keys, std::vector<Row>& rows) {
+  for (std::size_t i = keys.size(); i-- > 0;) {
+    const Field* field = BOBBIN_TRY(field_by_letter(keys[i].back()));
+    const bool falling = keys[i].starts_with('-');
+    std::ranges::stable_sort(rows, [&](const Row& a, const Row& b) {
+      const int order = ::strverscmp(field->text(a).c_str(), field->text(b).c_str());
+      return falling ? order > 0 : order < 0;
+    });
+  }
+  return {};
+}
+
 // "JobID,JobName%30"
 Result<std::vector<Column>> sacct_columns(const CommandLine& line, bool parsable) {
   std::vector<std::string> names = line.list("format");
@@ -125,6 +176,13 @@ Result<std::vector<Column>> sacct_columns(const CommandLine& line, bool parsable
     }
     columns.push_back(
         {field, parsable ? 0 : width, parsable ? line.find("delimiter").value_or("|") : " "});
+  }
+  const std::string unit = upper_case(line.find("units").value_or(""));
+  if (unit.size() > 1 || unit.find_first_not_of("KMGT") != std::string::npos) {
+    return Error{fmt::format("--units={} is not known", unit), "write K, M, G or T"};
+  }
+  for (Column& column : columns) {
+    if (column.field->name == "MaxRSS" || column.field->name == "ReqMem") column.unit = unit[0];
   }
   if (line.find("parsable2")) columns.back().suffix.clear();
   return columns;
@@ -183,16 +241,19 @@ Result<Selection> common_selection(const CommandLine& line, std::string_view sta
 Result<int> squeue(Words words) {
   const auto line = BOBBIN_TRY(parse_command_line(words, kSqueueSyntax, true));
   if (const auto helped = answer_help(line, "squeue [OPTION...]", kSqueueSyntax)) return *helped;
-  const auto columns = BOBBIN_TRY(squeue_columns(line.find("format").value_or(
+  const std::string format = line.find("format").value_or(
       line.find("long") ? "%.18i %.9P %.8j %.8u %.8T %.10M %.10l %.6D %R"
-                        : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R")));
+                        : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R");
+  const auto columns = BOBBIN_TRY(line.find("Format") ? named_squeue_columns(line.list("Format"))
+                                                      : squeue_columns(format));
   Selection selection = BOBBIN_TRY(common_selection(line, "states"));
   if (line.find("me")) selection.users = {std::to_string(::geteuid())};
   if (selection.states) selection.ended_since = stamp() - kShownAfterEnd;
   if (!selection.states) selection.states = std::vector{State::kPending, State::kRunning};
   cli::Desk desk;
   if (selection.jobs.size() == 1) BOBBIN_TRY(desk.job(selection.jobs.front().job));
-  const auto rows = BOBBIN_TRY(list_rows(desk, selection));
+  auto rows = BOBBIN_TRY(list_rows(desk, selection));
+  BOBBIN_TRY(sort_rows(line.list("sort"), rows));
   const std::string header =
       line_of(columns, false, [](const Column& column) { return column.field->title; });
   return answer((line.find("noheader") ? "" : header) + lines_of(columns, false, rows));

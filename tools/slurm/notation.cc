@@ -131,6 +131,7 @@ Result<Array> parse_array(std::string_view text) {
     if (!number) return Error{"no number follows %", "write 0-99%4 to run four at once"};
     array.at_once = static_cast<std::uint32_t>(std::min<std::uint64_t>(*number, kMaxIndex + 1));
   }
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   std::vector<bool> marked;
   for (std::optional rest = text; rest;) {
     std::string_view range = *rest;

@@ -46,6 +46,10 @@ void set_variable(const std::string& name, const std::string& value) {
   value.empty() ? ::unsetenv(name.c_str()) : ::setenv(name.c_str(), value.c_str(), 1);
 }
 
+std::string output_pattern(const JobRequest& request) {
+  return request.text("output", request.array ? "slurm-%A_%a.out" : "slurm-%j.out");
+}
+
 Result<Streams> open_streams(const JobRequest& request, const Place& place,
                              std::string_view output) {
   const bool append =

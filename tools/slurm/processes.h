@@ -19,6 +19,9 @@ Place own_place();
 // An empty value unsets it.
 void set_variable(const std::string& name, const std::string& value);
 
+// Of a script, where --output is given or not.
+std::string output_pattern(const JobRequest& request);
+
 // Standard input, output and error. One that is closed stays the caller's.
 using Streams = std::array<Fd, 3>;
 // Those of --input, --output and --error, with their folders. `output` stands in for --output.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/model/units.h"
 #include "tools/slurm/signals.h"
 
 namespace bobbin::slurm {
@@ -83,16 +84,21 @@ constexpr auto kTerms = std::to_array<Term>({
     {{"unbuffered", 'u', kFlag}, kStep},
     {{"wait", 'W', kFlag}, kBatch},
     {{"wckey"}},
+    {{"whole", 0, kFlag}, kStep},
     {{"wrap"}, kBatch},
+    {{"relative", 'r'}, kStep, Fate::kIgnored, kOneMachine},
+    {{"wait", 'W'}, kStep, Fate::kIgnored, "a step waits for all its tasks, unless given -K"},
     ignored({"acctg-freq"}, "bobbin samples use by itself"),
     ignored({"clusters", 'M'}, kOneMachine),
     ignored({"constraint", 'C'}, kOneMachine),
     ignored({"contiguous", 0, kFlag}, kOneMachine),
     ignored({"cores-per-socket"}, kOwnPlacement),
     ignored({"cpu-bind"}, kOwnPlacement),
+    ignored({"cpu_bind"}, kOwnPlacement),
     ignored({"cpu-freq"}, "bobbin sets no frequency"),
     ignored({"distribution", 'm'}, kOwnPlacement),
     ignored({"exclude", 'x'}, kOneMachine),
+    ignored({"extra-node-info", 'B'}, kOwnPlacement),
     ignored({"get-user-env", 0, kMaybe}, "bobbin runs no login shell"),
     ignored({"gpu-bind"}, kOwnPlacement),
     ignored({"gres-flags"}, kOwnPlacement),
@@ -101,6 +107,7 @@ constexpr auto kTerms = std::to_array<Term>({
     ignored({"mail-type"}, kNoMail),
     ignored({"mail-user"}, kNoMail),
     ignored({"mem-bind"}, kOwnPlacement),
+    ignored({"mem_bind"}, kOwnPlacement),
     ignored({"nice", 0, kMaybe}, kOwnOrder),
     ignored({"no-kill", 'k', kMaybe}, kOneMachine),
     ignored({"nodelist", 'w'}, kOneMachine),
@@ -166,7 +173,7 @@ Status take_resources(JobRequest& request, std::string_view text) {
     if (name == "gpu") {
       BOBBIN_TRY(take_gpus(request, amount, Per::kJob));
     } else if (upper_case(name) != "NONE") {
-      request.resources[name] = BOBBIN_TRY(parse_count(amount, 0));
+      request.resources[name] = BOBBIN_TRY(parse_amount(amount));
     }
   }
   return {};
@@ -306,14 +313,23 @@ Result<JobRequest> make_request(Program program, std::span<const Option> options
   JobRequest request;
   for (const Option& option : options) {
     std::erase_if(request.options, [&](const Option& old) { return old.name == option.name; });
-    // As from --dependency=$previous in a loop's first turn.
-    if (option.word() != "--dependency") request.options.push_back(option);
+    // As from a template's unset variable, or --dependency=$previous in a loop's first turn.
+    constexpr auto kMayBeEmpty =
+        std::to_array<std::string_view>({"--account", "--comment", "--dependency", "--gres",
+                                         "--licenses", "--partition", "--wckey"});
+    if (std::ranges::count(kMayBeEmpty, option.word()) == 0) request.options.push_back(option);
   }
   for (const Option& option : request.options) {
     const auto* term = std::ranges::find_if(kTerms, [&](const Term& known) {
       return known.syntax.name == option.name && known.only.value_or(program) == program;
     });
     if (term == kTerms.end()) return option.blame({"that is not an option of a job"});
+    // Beside a count of tasks, it only places them.
+    if (option.name == "ntasks-per-socket" &&
+        (request.has("ntasks") || request.has("ntasks-per-node"))) {
+      request.cautions.push_back(fmt::format("--{} is ignored: {}", option.name, kOwnPlacement));
+      continue;
+    }
     if (term->fate == Fate::kRefused && option.word() != "--begin=now") {
       return option.blame({fmt::format("bobbin cannot honour it: {}", term->why), "leave it out"});
     }

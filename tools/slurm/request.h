@@ -31,7 +31,7 @@ struct JobRequest {
   Per gpus_per = Per::kJob;
   std::int64_t memory_mb = 0;
   Per memory_per = Per::kJob;
-  std::map<std::string, std::uint32_t> resources;
+  std::map<std::string, std::int64_t> resources;
   std::chrono::seconds time_limit{};
   std::optional<Alarm> alarm;
   bool may_requeue = true;

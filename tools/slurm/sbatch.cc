@@ -110,11 +110,13 @@ Result<int> sbatch(Words words) {
   }
   add_from_environment(options);
   options.insert(options.end(), line.options.begin(), line.options.end());
-  const JobRequest request = BOBBIN_TRY(make_request(Program::kSbatch, options));
+  JobRequest request = BOBBIN_TRY(make_request(Program::kSbatch, options));
   if (request.has("wrap") && !line.find("wrap")) {
     return request.find("wrap")->blame({"it belongs on the command line"});
   }
   const std::string folder = BOBBIN_TRY(working_folder(request));
+  std::erase_if(request.options, [](const Option& option) { return option.name == "chdir"; });
+  request.options.push_back({"chdir", folder});  // so that the listings can show it
 
   const auto command = line.operands.empty() ? std::vector{script.name} : line.operands;
   cli::RunOptions job = BOBBIN_TRY(book(Program::kSbatch, request, command));

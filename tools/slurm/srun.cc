@@ -1,6 +1,7 @@
 // Inside a job of sbatch, a step of it. Elsewhere, `bobbin run`.
 #include <cstdlib>
 
+#include "core/config/paths.h"
 #include "tools/cli/run/run.h"
 #include "tools/slurm/booking.h"
 #include "tools/slurm/commands.h"
@@ -19,8 +20,12 @@ Result<int> srun(Words words) {
   }
   const std::string& program = line.operands.front();
   line.options.insert(line.options.begin(), {"job-name", program.substr(program.rfind('/') + 1)});
+  auto ledger = Ledger::join();
+  std::erase_if(line.options, [&](const Option& option) {
+    return ledger && option.name == "jobid" && option.value == environment_value("SLURM_JOB_ID");
+  });
   JobRequest request = BOBBIN_TRY(make_request(Program::kSrun, line.options));
-  if (auto ledger = Ledger::join()) {
+  if (ledger) {
     for (const std::string& text : request.cautions) caution(text);
     return run_step_in(*ledger, {std::move(request), std::move(line.operands)});
   }

@@ -30,7 +30,8 @@ constexpr auto kScancelSyntax = std::to_array<Syntax>({{"batch", 'b', Takes::kNo
                                                        {"signal", 's'},
                                                        {"state", 't'},
                                                        {"user", 'u'}});
-constexpr auto kScontrolSyntax = std::to_array<Syntax>({{"oneliner", 'o', Takes::kNothing}});
+constexpr auto kScontrolSyntax =
+    std::to_array<Syntax>({{"details", 'd', Takes::kNothing}, {"oneliner", 'o', Takes::kNothing}});
 
 Status steer(cli::Desk& desk, const Row& row, SteerTask::Action action, int signal = 0) {
   const AppId job = row.job->info.id;
@@ -170,7 +171,10 @@ std::string describe_row(const Row& row, bool one_line) {
       fmt::format("SubmitTime={} StartTime={} EndTime={}", of("Submit"), of("Start"), of("End")),
       fmt::format("Partition={} NodeList={}", of("Partition"), or_null(letter('N'))),
       fmt::format("NumNodes=1 NumCPUs={} MinMemoryNode={}", of("NCPUS"), of("ReqMem")),
-      fmt::format("Command={}", or_null(letter('o')))};
+      fmt::format("Command={}", or_null(letter('o'))),
+      fmt::format("WorkDir={}", or_null(of("WorkDir"))),
+      fmt::format("StdErr={}", or_null(of("StdErr"))),
+      fmt::format("StdOut={}", or_null(of("StdOut")))};
   std::string text;
   for (const std::string& line : lines) {
     text.append(text.empty() ? "" : one_line ? " " : "\n   ").append(printable(line));

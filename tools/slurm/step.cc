@@ -196,8 +196,8 @@ Status apply_surroundings(const JobRequest& request) {
 void caution_of_job_options(const JobRequest& request) {
   for (const Option& option : request.options) {
     const std::string& name = option.name;
-    if (name.starts_with("mem") || name.starts_with("gpus") || name == "gres" ||
-        name == "licenses" || name == "dependency") {
+    if (name == "mem" || name.starts_with("mem-per") || name.starts_with("gpus") ||
+        name == "gres" || name == "licenses" || name == "dependency") {
       caution(fmt::format("--{} is ignored: a step shares all that its job has", name));
     }
   }

@@ -91,16 +91,19 @@ TEST(Sbatch, names_the_line_and_the_option_that_it_refuses) {
 TEST(Sbatch, multiplies_sizes_and_lets_the_later_option_win) {
   const auto request = request_of(
       "#SBATCH -N 9 --mem=1T -n 3 --ntasks-per-node=8 --gpus-per-task=a100:2 --qos=long\n"
-      "#SBATCH -N 1-2 --cpus-per-gpu=2 --mem-per-cpu=1GB -L matlab:2,stata --signal B:USR2@30\n");
+      "#SBATCH --account= --ntasks-per-socket=2\n"
+      "#SBATCH -N 1-2 --cpus-per-gpu=2 --mem-per-cpu=1GB -L matlab:2,stata --gres=tmp:10G --signal "
+      "B:USR2@30\n");
   ASSERT_TRUE(request) << refusal_of(request);
   EXPECT_EQ(request->all_gpus(), 6U);
   EXPECT_EQ(request->all_cores(), 12U);
   EXPECT_EQ(request->all_memory_mb(), 12 * 1024);
   EXPECT_EQ(request->resources,
-            (std::map<std::string, std::uint32_t>{{"matlab", 2}, {"stata", 1}}));
+            (std::map<std::string, std::int64_t>{{"matlab", 2}, {"stata", 1}, {"tmp", 10240}}));
   EXPECT_EQ(request->alarm->signal, SIGUSR2);
   EXPECT_TRUE(request->alarm->to_script);
-  EXPECT_THAT(request->cautions, ElementsAre(HasSubstr("a100"), HasSubstr("--qos")));
+  EXPECT_THAT(request->cautions,
+              ElementsAre(HasSubstr("a100"), HasSubstr("--qos"), HasSubstr("--ntasks-per-socket")));
 }
 
 TEST(Sbatch, reads_times_and_sizes_as_slurm_does) {
@@ -120,7 +123,7 @@ TEST(Sbatch, reads_times_and_sizes_as_slurm_does) {
 }
 
 TEST(Sbatch, orders_an_arrays_indices_and_drops_repeats) {
-  const auto array = parse_array("30,007,1-3,10-25:5,2%4");
+  const auto array = parse_array("[30,007,1-3,10-25:5,2]%4");
   ASSERT_TRUE(array);
   EXPECT_THAT(array->indices, ElementsAre(1, 2, 3, 7, 10, 15, 20, 25, 30));
   EXPECT_EQ(array->at_once, 4U);
