@@ -5,6 +5,7 @@
 #include "core/base/overloaded.h"
 #include "core/base/spin.h"
 #include "core/base/streams.h"
+#include "core/base/visit.h"
 #include "core/channel/channel.h"
 
 namespace bobbin::am {
@@ -143,15 +144,15 @@ Result<bool> Master::receive(FromServer& message) {
     if (!state.server_gone || state.finished) return false;
     return Error{"the server has gone", "see server.log in " + state.server.home, ECONNRESET};
   }
-  std::visit(Overloaded{
-                 [&](const Granted& granted) { state.count_grant(granted.ask); },
-                 [&](const Started& started) {
-                   if (started.drawn) state.count_grant(started.ask);
-                 },
-                 [&](const Finished&) { state.finished = true; },
-                 [](const auto&) {},
-             },
-             message);
+  visit_inline(Overloaded{
+                   [&](const Granted& granted) { state.count_grant(granted.ask); },
+                   [&](const Started& started) {
+                     if (started.drawn) state.count_grant(started.ask);
+                   },
+                   [&](const Finished&) { state.finished = true; },
+                   [](const auto&) {},
+               },
+               message);
   return true;
 }
 

@@ -16,6 +16,8 @@
 #include <variant>
 #include <vector>
 
+#include "core/base/visit.h"
+
 #define BOBBIN_FIELDS(...)                        \
   auto fields() { return std::tie(__VA_ARGS__); } \
   [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
@@ -42,7 +44,7 @@ void walk(const T& value, Put& put) {
     if (value) walk(*value, put);
   } else if constexpr (requires { value.index(); }) {
     walk(static_cast<std::uint8_t>(value.index()), put);
-    std::visit([&](const auto& message) { walk(message, put); }, value);
+    visit_inline([&](const auto& message) { walk(message, put); }, value);
   } else {
     walk(static_cast<std::uint32_t>(value.size()), put);
     if constexpr (std::is_same_v<T, std::string>) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/visit.h"
 #include "tools/server/log.h"
 
 namespace bobbin {
@@ -75,7 +76,7 @@ bool Job::read() {
   }
   if (!link_) return false;
   const auto active = link_->read([this](am::ToServer& message) {
-    return std::visit([this](auto& what) { return handle(what); }, message);
+    return visit_inline([this](auto& what) { return handle(what); }, message);
   });
   if (!active) {
     link_->stop_reading();

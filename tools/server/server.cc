@@ -10,6 +10,7 @@
 
 #include "core/base/overloaded.h"
 #include "core/base/text.h"
+#include "core/base/visit.h"
 #include "core/config/confinement.h"
 #include "core/config/home.h"
 #include "isolation/cgroup/files.h"
@@ -212,37 +213,37 @@ void Server::exchange() {
 
 void Server::hear(const Notice& notice) {
   if (door_ && door_->hear(notice)) return;
-  std::visit(Overloaded{
-                 [&](const notice::WakeAt& wake) { tick_.arm(wake.when); },
-                 [&](const notice::AppChanged& changed) {
-                   jobs_.on(changed);
-                   if (kAppLife.is_final(changed.state)) startup_.trim_log();
-                 },
-                 [&](const notice::AttemptChanged& changed) { jobs_.on(changed); },
-                 [&](const notice::ContainerGranted& granted) { jobs_.on(granted); },
-                 [&](const notice::ContainerEnded& ended) { jobs_.on(ended); },
-                 [&](const notice::ContainerDoomed& doomed) { jobs_.on(doomed); },
-                 [&](const notice::ContainerResized& resized) { jobs_.on(resized); },
-                 [&](const notice::Headroom& headroom) { jobs_.on(headroom); },
-                 [&](const notice::NodeChanged& changed) {
-                   machine_.on(changed);
-                   drains_.review();
-                 },
-                 [&](const notice::LaunchPart& part) { machine_.on(part); },
-                 [&](const notice::LaunchContainer& order) { jobs_.on(order); },
-                 [&](const notice::StopContainer& order) {
-                   machine_.managers().stop(order.container, SIGTERM);
-                 },
-                 [&](const notice::AppSurveyed& surveyed) { jobs_.on(surveyed); },
-                 [&](const notice::NodeSurveyed& surveyed) { machine_.on(surveyed); },
-                 [&](const notice::SurveyDone&) {
-                   surveys_.front()();
-                   surveys_.pop_front();
-                 },
-                 [](const notice::ErrandDone&) {},   // the Scheduler's own
-                 [](const notice::NodeOffered&) {},  // for simulations
-             },
-             notice.what);
+  visit_inline(Overloaded{
+                   [&](const notice::WakeAt& wake) { tick_.arm(wake.when); },
+                   [&](const notice::AppChanged& changed) {
+                     jobs_.on(changed);
+                     if (kAppLife.is_final(changed.state)) startup_.trim_log();
+                   },
+                   [&](const notice::AttemptChanged& changed) { jobs_.on(changed); },
+                   [&](const notice::ContainerGranted& granted) { jobs_.on(granted); },
+                   [&](const notice::ContainerEnded& ended) { jobs_.on(ended); },
+                   [&](const notice::ContainerDoomed& doomed) { jobs_.on(doomed); },
+                   [&](const notice::ContainerResized& resized) { jobs_.on(resized); },
+                   [&](const notice::Headroom& headroom) { jobs_.on(headroom); },
+                   [&](const notice::NodeChanged& changed) {
+                     machine_.on(changed);
+                     drains_.review();
+                   },
+                   [&](const notice::LaunchPart& part) { machine_.on(part); },
+                   [&](const notice::LaunchContainer& order) { jobs_.on(order); },
+                   [&](const notice::StopContainer& order) {
+                     machine_.managers().stop(order.container, SIGTERM);
+                   },
+                   [&](const notice::AppSurveyed& surveyed) { jobs_.on(surveyed); },
+                   [&](const notice::NodeSurveyed& surveyed) { machine_.on(surveyed); },
+                   [&](const notice::SurveyDone&) {
+                     surveys_.front()();
+                     surveys_.pop_front();
+                   },
+                   [](const notice::ErrandDone&) {},   // the Scheduler's own
+                   [](const notice::NodeOffered&) {},  // for simulations
+               },
+               notice.what);
 }
 
 bool Server::idle() const { return desk_.clients() + jobs_.connected() == 0 && !queue_.busy(); }
