@@ -142,13 +142,15 @@ struct Reading {
   }
 };
 
-// Whether the last of `rows` is data: the two rows directly above it have its shape.
+// Whether the last of `rows` is data: the two rows directly above it have its shape, and are no
+// comments.
 bool continues_table(std::span<const SheetRow> rows) {
   if (rows.size() < 3) return false;
   const SheetRow& row = rows.back();
   return rows[rows.size() - 3].number + 2 == row.number &&
          std::ranges::all_of(rows.last(3), [&](const SheetRow& above) {
-           return above.cells.size() == row.cells.size() && above.filled() >= row.filled();
+           return !above.cells.front().starts_with('#') && above.cells.size() == row.cells.size() &&
+                  above.filled() >= row.filled();
          });
 }
 

@@ -155,7 +155,7 @@ Result<AppId> submit_job(RunOptions options, const Amend& amend) {
                               options.recipe.memory.has_value());
   plan.set_machine(std::move(machine));
   BOBBIN_TRY(plan.check());
-  if (options.gang && !options.resume) BOBBIN_TRY(check_gang(plan));
+  if (options.gang) BOBBIN_TRY(check_gang(plan));
 
   const Request first = plan.peek(0).request;
   control::Deposit deposit{.has_items = !options.sources.empty(),

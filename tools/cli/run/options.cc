@@ -343,10 +343,14 @@ Status convert_gang(const Typed& typed, RunOptions& options) {
                                     {options.max_running > 0, "-j"},
                                     {options.restart != batch::Restart::kNever, "--restart"},
                                     {typed.after_each.has_value(), "--after-each"},
-                                    {options.recipe.learns_memory(), "-m auto"}}) {
+                                    {options.recipe.learns_memory(), "-m auto"},
+                                    {options.resume, "--resume"}}) {
     if (!given) continue;
-    return Error{fmt::format("--gang starts all tasks together, and {} starts some later", name),
-                 "leave out one of the two"};
+    return Error{
+        fmt::format(
+            "--gang starts all tasks together, and with {} some would start without the rest",
+            name),
+        "leave out one of the two"};
   }
   return {};
 }
