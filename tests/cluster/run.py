@@ -121,12 +121,13 @@ def the_array_keeps_to_the_sites_size_and_to_the_limit_at_once() -> None:
 def allocations_have_the_tasks_size() -> None:
     script = (
         "echo $SLURM_CPUS_PER_TASK $OMP_NUM_THREADS $SLURM_MEM_PER_NODE $BOBBIN_MEMORY_MB $GIVEN "
-        "$(squeue -h -j $SLURM_JOB_ID -o %l); echo $CUDA_VISIBLE_DEVICES >&2"
+        "$(squeue -h -j $SLURM_JOB_ID -o %l) $((BOBBIN_JOB_ID - SLURM_ARRAY_JOB_ID)); "
+        "echo $CUDA_VISIBLE_DEVICES >&2"
     )
     sizes = ("-c", "2", "-m", "300M", "-t", "10m", "--gpus", "1", "--env", "GIVEN=yes")
     files = ("-o", "out/{}.txt", "-e", "gpu/{}.txt")
     on_slurm(*sizes, *files, "--array", "1", "--shell", script).expect(0, "")
-    same(Path("out/1.txt").read_text(), "2 2 556 300 yes 12:00\n")
+    same(Path("out/1.txt").read_text(), "2 2 556 300 yes 12:00 0\n")
     same(Path("gpu/1.txt").read_text(), "0\n")
 
 
@@ -222,6 +223,18 @@ def scancel_from_outside_fails_the_tasks() -> None:
     )
 
 
+def a_requeued_element_repeats_no_result() -> None:
+    script = "if test {}$SLURM_RESTART_COUNT = b; then touch b; exec sleep 999; fi; echo {}"
+    words = ("--slurm-option=--requeue", "--elements", "1", "--shell", script, ":::", "a", "b")
+    process = start(*ON_SLURM, *words)
+    until("b runs", Path("b").exists)
+    job = the_job()
+    ask("scontrol", "requeue", job)
+    until("it waits again", lambda: ask("squeue", "-h", "-o", "%t") == "PD\n")
+    ask("scontrol", "update", f"JobId={job}", "StartTime=now")
+    finish(process).expect(0, "a\nb\n")
+
+
 def a_failed_node_fails_the_tasks() -> None:
     process = start(*ON_SLURM, *LINGER, ":::", "b")
     pid_of("b")
@@ -266,6 +279,11 @@ def refusals_name_their_cause() -> None:
         125, "", "Slurm refused the job: .*invalid partition"
     )
     on_slurm("-m", "1T", "true", ":::", "a").expect(125, "", "Slurm refused the job: .*[Mm]emory")
+    Path("sheet").write_text("name,mem\na,1G\nb,\n")
+    on_slurm("--table", "sheet", "-m", "{mem}", "true").expect(
+        125, "", r"\(b\) has no memory limit"
+    )
+    Path("sheet").unlink()
     bare = ("env", "PATH=/nowhere", str(shutil.which("bobbin")), *ON_SLURM[1:])
     finish(start(*bare, "/bin/true", ":::", "a")).expect(125, "", "sbatch, which is not on PATH")
     same(list(Path().iterdir()), [])
@@ -286,6 +304,7 @@ SCENES: list[Callable[[], None]] = [
     a_lost_terminal_cancels_the_job,
     a_closed_output_cancels_the_job,
     scancel_from_outside_fails_the_tasks,
+    a_requeued_element_repeats_no_result,
     slurms_time_limit_fails_the_tasks,
     resume_counts_runs_on_slurm_and_here,
     refusals_name_their_cause,
@@ -323,6 +342,7 @@ def main() -> int:
         isolate = str(Path(__file__).resolve().parent.parent / "frameworks" / "isolate")
         os.execve(isolate, [isolate, sys.executable, *sys.argv], {**os.environ, ISOLATED: "1"})
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that Slurm is stopped
     scenes = [s for s in SCENES if any(word in s.__name__ for word in arguments.words or [""])]
     with tempfile.TemporaryDirectory(prefix="bobbin-slurm-") as name:
         scratch = Path(name)

@@ -1,11 +1,13 @@
 // `bobbin element FOLDER`: runs one element's share of the tasks, under a server of its own that
 // has only the allocation, and reports through the spool.
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <optional>
@@ -26,6 +28,10 @@ namespace {
 
 // The user's own settings are for another machine. If we are killed, the server soon follows.
 constexpr std::string_view kElementSettings = "[server]\nidle_exit = \"2s\"\n";
+
+// Slurm ends a job with SIGCONT to all its processes, and then SIGTERM, which may reach a task well
+// before us. So after SIGCONT no try is judged for this long.
+constexpr int kForewarningMs = 3000;
 
 std::optional<std::uint32_t> slurm_number(const char* variable) {
   const std::string text = environment_value(variable);
@@ -68,10 +74,16 @@ class Lodging {
     if (home_.empty()) return;
     if (auto server = am::Connection::open({.start_server = false})) {
       (void)server->call<control::Done>(control::Shutdown{.force = true});
-      (void)am::wait_for_exit(server->server().pid);
+      server_ = server->server().pid;
     }
-    std::error_code ignored;
-    std::filesystem::remove_all(home_, ignored);
+    // One that Slurm is stopping no longer answers, but still writes.
+    if (server_ != 0) (void)am::wait_for_exit(server_);
+    // It gives up at a file that a departing launcher has just removed.
+    constexpr int kMostRemovals = 20;
+    std::error_code failure;
+    for (int tries = 0; tries == 0 || (failure && tries < kMostRemovals); ++tries) {
+      std::filesystem::remove_all(home_, failure);
+    }
   }
 
   Result<am::Connection> open(control::ServerFlags flags) {
@@ -80,17 +92,28 @@ class Lodging {
     for (const char* name : {"BOBBIN_TASK_ID", "BOBBIN_MEMORY_MB", kServerVariable})
       ::unsetenv(name);
     ::setenv("BOBBIN_HOME", home_.c_str(), 1);
-    const std::string settings = home_ + "/bobbin.toml";
-    const Fd file = BOBBIN_TRY(open_file(settings, O_WRONLY | O_CREAT));
-    BOBBIN_TRY(write_all(file.get(), kElementSettings, settings));
+    BOBBIN_TRY(put("bobbin.toml", kElementSettings));
+    // So that its one job, and the tasks' BOBBIN_JOB_ID, have the number that the user is shown.
+    const std::uint32_t job = std::max(slurm_number("SLURM_ARRAY_JOB_ID").value_or(1), 1U);
+    BOBBIN_TRY(put("last-job", std::to_string(job - 1)));
+    // A private home goes with its server, which Slurm may stop while we still copy output from it.
+    BOBBIN_TRY(put(kThrowawayMark, ""));
     flags.conf = home_;
     flags.isolation = "process";  // so that tasks stay in Slurm's cgroup
     // The server detaches, and a Slurm without cgroups finds a job's processes by their ancestry.
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-    return am::Connection::open({.flags = std::move(flags)});
+    auto connection = am::Connection::open({.flags = std::move(flags)});
+    if (connection) server_ = connection->server().pid;
+    return connection;
   }
 
  private:
+  Status put(const char* name, std::string_view text) const {
+    const std::string path = home_ + "/" + name;
+    const Fd file = BOBBIN_TRY(open_file(path, O_WRONLY | O_CREAT));
+    return write_all(file.get(), text, path);
+  }
+
   Status make_home() {
     for (const std::string& parent :
          {environment_value("SLURM_TMPDIR"), environment_value("TMPDIR"), std::string("/tmp"),
@@ -105,6 +128,7 @@ class Lodging {
   }
 
   std::string home_;
+  pid_t server_ = 0;
 };
 
 // Where Slurm does not bind a job to its CPUs, every element on a node would pin its tasks to the
@@ -138,6 +162,9 @@ Result<control::Submit> submission_here(const Order& order) {
   control::Submit job = order.job;
   job.context.directory = std::move(here.directory);
   job.context.environment = std::move(here.environment);
+  // A run inside a task needs a server of its own, which our home would deny it.
+  std::erase_if(job.context.environment,
+                [](const std::string& setting) { return setting.starts_with("BOBBIN_HOME="); });
   job.context.limits = std::move(here.limits);
   job.context.nice = here.nice;
   // Slurm has booked the GPUs, and its variables name them. The user's own settings come later.
@@ -224,7 +251,11 @@ class Element {
   }
 
   bool is_cut_off() {
-    while (signals_.take() != 0) cut_off_ = true;
+    while (const int signal = signals_.take()) {
+      if (signal != SIGCONT) cut_off_ = true;
+      pollfd next{.fd = signals_.fd(), .events = POLLIN};
+      if (!cut_off_) ::poll(&next, 1, kForewarningMs);
+    }
     return cut_off_;
   }
 
@@ -245,7 +276,7 @@ int element_command(std::span<const std::string> arguments) {
   if (arguments.size() != 1 || !index) {
     return report_error({"only Slurm starts an element", "use 'bobbin run --on slurm'"});
   }
-  auto signals = Signals::watch();
+  auto signals = Signals::watch(std::array{SIGCONT});
   if (!signals) return report_error(signals.error());
   const cluster::Spool spool(arguments.front());
   const cluster::ReportName first{*index, cluster::slurm_number("SLURM_RESTART_COUNT").value_or(0)};

@@ -102,14 +102,22 @@ std::vector<std::string> sbatch_options(const Layout& layout, const std::string&
   if (layout.memory_mb > 0) {
     add(fmt::format("--mem={}M", layout.memory_mb), {"--mem", "--mem-per-cpu", "--mem-per-gpu"});
   }
+  std::vector<std::string> theirs(given.begin(), given.end());
   if (layout.gpus > 0) {
-    add(fmt::format("--gres=gpu:{}", layout.gpus),
-        {"--gres", "--gpus", "-G", "--gpus-per-node", "--gpus-per-task"});
+    const auto gres = std::find_if(theirs.rbegin(), theirs.rend(), [](const std::string& word) {
+      return word.starts_with("--gres=");
+    });
+    if (gres == theirs.rend()) {
+      add(fmt::format("--gres=gpu:{}", layout.gpus),
+          {"--gpus", "-G", "--gpus-per-node", "--gpus-per-task"});
+    } else if (gres->find("gpu") == std::string::npos) {  // only the last --gres counts
+      *gres += fmt::format(",gpu:{}", layout.gpus);
+    }
   }
   if (layout.minutes > 0) add(fmt::format("--time={}", layout.minutes), {"--time", "-t"});
   add("--export=ALL", {"--export"});
   add("--no-requeue", {"--requeue"});
-  options.insert(options.end(), given.begin(), given.end());
+  options.insert(options.end(), theirs.begin(), theirs.end());
   return options;
 }
 

@@ -83,6 +83,12 @@ Result<Choice> choose_tasks(const batch::Plan& plan) {
     const Resource& size = task.request.size;
     if (size.millicores() == kAnyNode.millicores())
       return needs_known_node("-c all", "give a number");
+    if (!choice.keys.empty() && (size.memory_mb() > 0) != (most.memory_mb > 0)) {
+      const std::uint64_t lacking = size.memory_mb() > 0 ? choice.keys.front().value : index + 1;
+      return Error{fmt::format("task {} ({}) has no memory limit, and others have", lacking,
+                               plan.peek(lacking - 1).item),
+                   "an allocation is sized by its tasks' limits, so give each one"};
+    }
     choice.keys.push_back({index + 1});
     most = {std::max(most.millicores, size.millicores()),
             std::max(most.memory_mb, size.memory_mb()),
@@ -227,6 +233,7 @@ Status check_for_slurm(const RunOptions& options) {
            {!options.recipe.resources.empty(), "--resource",
             "give --slurm-option=--licenses=NAME:N or --slurm-option=--gres=NAME:N"},
            {options.recipe.learns_memory(), "-m auto", "an allocation cannot grow, so give a size"},
+           {options.smt, "--smt", "Slurm is asked for one thread of each core, so leave it out"},
            {options.read_rate > 0, "--read-rate", kNoRates},
            {options.write_rate > 0, "--write-rate", kNoRates},
            {!options.disk.empty(), "--disk", kNoRates},
