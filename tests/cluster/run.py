@@ -231,7 +231,8 @@ def a_requeued_element_repeats_no_result() -> None:
     job = the_job()
     ask("scontrol", "requeue", job)
     until("it waits again", lambda: ask("squeue", "-h", "-o", "%t") == "PD\n")
-    ask("scontrol", "update", f"JobId={job}", "StartTime=now")
+    # In place of two minutes. Not at once, while slurmd may still be ending its first life.
+    ask("scontrol", "update", f"JobId={job}", "StartTime=now+3")
     finish(process).expect(0, "a\nb\n")
 
 
