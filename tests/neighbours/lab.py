@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from workplace import Word, Workplace, wait_for
+from workplace import Word, Workplace, expect, wait_for
 
 HERE = Path(__file__).resolve().parent
 SOURCES = HERE.parents[1]
@@ -36,6 +36,8 @@ class Lab(Workplace):
     def __init__(self, bobbin: Path, folder: Path, parts: Sequence[str], real_cores: bool) -> None:
         super().__init__(bobbin, folder, with_hadoop=False)
         commands = bobbin.parents[1] / "libexec/bobbin/slurm"
+        # Otherwise a real Slurm's commands might be found, and submit to its cluster.
+        expect((commands / "sbatch").exists(), f"{commands} lacks sbatch: build bobbin-slurm")
         self.env["PATH"] = f"{commands}:{bobbin.parent}:{self.env['PATH']}"
         self.env["BOBBIN_HOME"] = str(folder / "bobbin")
         self.env["PYTHONPATH"] = ":".join(str(kit(part)) for part in parts)

@@ -45,6 +45,9 @@ def scripts(lab: Lab) -> None:
     expect_equal("with -t", lab.run("squeue", "-ho", "%i %t", "-t", "all").out, "1 CD\n")
     shown = lab.run("scontrol", "show", "job", "-d", "1").out
     expect_in(shown, "JobName=my job", "JobState=COMPLETED", f"StdErr={lab.folder}/err.1\n")
+    expect_equal(
+        "its resources", lab.accounts("1", "AllocTRES"), ["cpu=4,gres/gpu=1,mem=400M,node=1"]
+    )
     expect_equal("in G", lab.run("sacct", "-nP", "--units=G", "-o", "ReqMem").out, "0.39G\n")
 
     failed = lab.sbatch("--wait", "--wrap", "echo out; echo err >&2; exit 3", status=3)
@@ -233,3 +236,9 @@ def steps(lab: Lab) -> None:
     ranks = lab.run("srun", "-n", "3", "sh", "-c", "echo $SLURM_PROCID $BOBBIN_CORES").out
     expect_equal("three tasks", sorted(ranks.splitlines()), ["0 3", "1 3", "2 3"])
     expect_in(lab.run("srun", "./absent", status=127).err, "./absent")
+
+    threads = "printenv OMP_NUM_THREADS"
+    lab.sbatch("-W", "-n", "4", "-o", "plain", "--wrap", f"{threads}; srun {threads}")
+    expect_equal("threads with -n alone", lab.read("plain").split(), ["4", "1", "1", "1", "1"])
+    lab.sbatch("-W", "--exclusive", "-o", "all", "--wrap", f"srun {threads}; srun -n2 {threads}")
+    expect_equal("threads with --exclusive", lab.read("all").split(), ["4", "2", "2"])

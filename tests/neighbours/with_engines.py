@@ -42,6 +42,10 @@ def snakemake_programs(lab: Lab) -> None:
     lab.wait(f"{wide},{plain}", status=1)
     grants = [lab.run(lab.bobbin, "logs", job).out for job in (wide, plain)]
     expect_equal("the grants", grants, ["4 100 0\n", "2 none\n"])
+    sizes = {"tasks": 2, "cpus_per_task": 2, "mem_mb_per_cpu": 50}
+    ranked = submit(f"{report} $OMP_NUM_THREADS", rule="mpi", threads=1, resources=sizes)
+    lab.wait(ranked)
+    expect_equal("with ranks", lab.run(lab.bobbin, "logs", ranked).out, "4 200 2\n")
     slow = submit("sleep 999", rule="c")
     lab.kill_server()
     states = [status(job) for job in (wide, plain, slow, "99")]

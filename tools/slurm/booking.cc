@@ -24,7 +24,8 @@ void add_sizes(const JobRequest& request, Arguments& words) {
     words.push_back(fmt::format("--{}={}{}", name, value, unit));
   };
   add("cores", request.has("exclusive") ? "all" : std::to_string(request.all_cores()));
-  if (request.tasks && !request.has("overcommit")) add("ranks", *request.tasks);
+  if (request.tasks && request.has_ranks && !request.has("overcommit"))
+    add("ranks", *request.tasks);
   if (request.all_memory_mb() > 0) add("memory", request.all_memory_mb(), "M");
   if (request.time_limit.count() > 0) add("time", request.time_limit.count(), "s");
   if (request.all_gpus() > 0) add("gpus", request.all_gpus());

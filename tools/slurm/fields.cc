@@ -100,6 +100,22 @@ Text cpu_time_of(const Row& row) {
   return format_span(in_seconds(row.record ? row.record->exit.cpu_time : whole), true);
 }
 
+std::chrono::seconds core_time_of(const Row& row) {
+  return in_seconds(row.elapsed() *
+                    static_cast<std::int64_t>(parse_number(cores_of(row)).value_or(0)));
+}
+
+std::uint64_t gpus_of(const Row& row) {
+  return row.job->sbatch ? row.job->sbatch->request.all_gpus() : 0;
+}
+
+Text resources_of(const Row& row) {
+  Text text = "cpu=" + cores_of(row);
+  if (gpus_of(row) > 0) text += fmt::format(",gres/gpu={}", gpus_of(row));
+  if (memory_of(row) != "0") text += ",mem=" + memory_of(row);
+  return text + ",node=1";
+}
+
 Text file_of(const Row& row, std::string_view option) {
   if (!row.job->sbatch) return "";
   const JobRequest& request = row.job->sbatch->request;
@@ -162,6 +178,15 @@ constexpr auto kFields = std::to_array<Field>({
      [](const Row& row) { return format_span(in_seconds(row.elapsed()), true); }},
     {0, "", "ElapsedRaw", 10,
      [](const Row& row) { return std::to_string(in_seconds(row.elapsed()).count()); }},
+    {0, "", "CPUTime", 10, [](const Row& row) { return format_span(core_time_of(row), true); }},
+    {0, "", "CPUTimeRAW", 10,
+     [](const Row& row) { return std::to_string(core_time_of(row).count()); }},
+    {0, "", "AllocTRES", 10,
+     [](const Row& row) { return row.start() == Stamp() ? "" : resources_of(row); }},
+    {0, "", "ReqTRES", 10, resources_of},
+    {'b', "TRES_PER_NODE", "", 0,
+     [](const Row&
+            row) { return gpus_of(row) > 0 ? fmt::format("gres/gpu:{}", gpus_of(row)) : "N/A"; }},
     {0, "", "TotalCPU", 10, cpu_time_of},
     {'l', "TIME_LIMIT", "", 0, [](const Row& row) { return limit_text(row, {}, false); }},
     {'L', "TIME_LEFT", "", 0, [](const Row& row) { return limit_text(row, row.elapsed(), false); }},

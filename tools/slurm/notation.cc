@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
-#include <cstring>
 
 #include "tools/slurm/words.h"
 
@@ -112,16 +110,6 @@ Result<std::int64_t> parse_megabytes(std::string_view text) {
     return Error{"that is not a size", "write a whole number of MB, or one with K, M, G or T"};
   }
   return static_cast<std::int64_t>(((*number << (10 * power)) + 1023) >> 10);
-}
-
-Result<int> parse_signal_name(std::string_view text) {
-  std::string name = upper_case(text);
-  if (name.starts_with("SIG")) name.erase(0, 3);
-  for (int signal = 1; signal <= SIGSYS; ++signal) {
-    const char* known = ::sigabbrev_np(signal);
-    if (name == std::to_string(signal) || (known != nullptr && name == known)) return signal;
-  }
-  return Error{fmt::format("'{}' is not a signal", text), "write one such as USR1 or TERM"};
 }
 
 Result<Array> parse_array(std::string_view text) {

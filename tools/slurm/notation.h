@@ -1,4 +1,4 @@
-// Slurm's ways of writing times, sizes, signals, arrays, ids and file names.
+// Slurm's ways of writing times, sizes, arrays, ids and file names.
 #pragma once
 
 #include <chrono>
@@ -20,8 +20,6 @@ Result<std::chrono::seconds> parse_time_limit(std::string_view text);
 std::string format_span(std::chrono::seconds span, bool padded);
 // "500" (MB), "2G", "1gb".
 Result<std::int64_t> parse_megabytes(std::string_view text);
-// "USR1", "SIGUSR1" or "10".
-Result<int> parse_signal_name(std::string_view text);
 
 using Index = std::uint32_t;
 inline constexpr Index kMaxIndex = 4'000'000;  // Slurm's

@@ -16,7 +16,6 @@ namespace {
 
 // Always appending, since several tasks may write to one file.
 Result<Fd> open_output(const std::string& path, bool append) {
-  if (path == "none") return open_file("/dev/null", O_WRONLY);
   std::error_code unheeded;  // opening the file says it better
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), unheeded);
   return open_file(path, O_WRONLY | O_CREAT | O_APPEND | (append ? 0 : O_TRUNC), 0666);
@@ -56,7 +55,9 @@ Result<Streams> open_streams(const JobRequest& request, const Place& place,
       request.text("open-mode", environment_value("SLURM_OPEN_MODE")).starts_with('a');
   const auto path = [&](std::string_view option, std::string_view otherwise) {
     const std::string pattern = request.text(option, otherwise);
-    return pattern == "all" ? "" : expand_pattern(pattern, place);
+    // Only srun gives these two names a meaning.
+    if (place.step && pattern == "all") return std::string();
+    return place.step && pattern == "none" ? "/dev/null" : expand_pattern(pattern, place);
   };
   Streams streams;
   const std::string out = path("output", output);
@@ -65,7 +66,7 @@ Result<Streams> open_streams(const JobRequest& request, const Place& place,
     streams[2] = BOBBIN_TRY(open_output(err, append));
   }
   if (const std::string in = path("input", ""); !in.empty()) {
-    streams[0] = BOBBIN_TRY(open_file(in == "none" ? "/dev/null" : in, O_RDONLY));
+    streams[0] = BOBBIN_TRY(open_file(in, O_RDONLY));
   }
   return streams;
 }

@@ -191,7 +191,7 @@ Result<Alarm> parse_alarm(std::string_view text) {
     text.remove_prefix(colon + 1);
   }
   const std::size_t at = text.find('@');
-  alarm.signal = BOBBIN_TRY(parse_signal_name(text.substr(0, at)));
+  alarm.signal = BOBBIN_TRY(parse_signal(text.substr(0, at)));
   BOBBIN_TRY(envelope_for({alarm.signal}));
   if (at != std::string_view::npos) {
     alarm.lead = std::chrono::seconds(BOBBIN_TRY(parse_count(text.substr(at + 1), 0)));
@@ -259,6 +259,9 @@ Status honour(JobRequest& request, std::string_view name, std::string_view value
     request.may_requeue = name == "requeue";
   } else if (name == "export") {
     return take_exports(request, value);
+  } else if ((name == "output" || name == "error") &&
+             (value.starts_with("~/") || value.starts_with('$'))) {
+    return Error{"no shell expands this name", "write the path in full"};
   } else if (name == "open-mode" && value != "append" && value != "truncate") {
     return Error{"that is not a mode", "write append or truncate"};
   } else if (name == "mpi" && value != "none") {

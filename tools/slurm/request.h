@@ -34,6 +34,7 @@ struct JobRequest {
   std::map<std::string, std::int64_t> resources;
   std::chrono::seconds time_limit{};
   std::optional<Alarm> alarm;
+  bool has_ranks = true;  // among which its thread counts are divided
   bool may_requeue = true;
   bool keeps_environment = true;         // or only `exported` and the most basic variables
   std::vector<std::string> exported;     // NAME

@@ -114,6 +114,9 @@ Result<int> sbatch(Words words) {
   if (request.has("wrap") && !line.find("wrap")) {
     return request.find("wrap")->blame({"it belongs on the command line"});
   }
+  // -n alone is also how people ask for the cores of one threaded program.
+  request.has_ranks = request.cores_per_task || script.text.find("mpirun") != std::string::npos ||
+                      script.text.find("mpiexec") != std::string::npos;
   const std::string folder = BOBBIN_TRY(working_folder(request));
   std::erase_if(request.options, [](const Option& option) { return option.name == "chdir"; });
   request.options.push_back({"chdir", folder});  // so that the listings can show it

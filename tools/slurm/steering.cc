@@ -8,6 +8,7 @@
 
 #include "core/base/text.h"
 #include "core/config/paths.h"
+#include "core/model/units.h"
 #include "tools/slurm/commands.h"
 #include "tools/slurm/fields.h"
 #include "tools/slurm/signals.h"
@@ -226,7 +227,7 @@ Result<int> scancel(Words words) {
     }
     selection.users = {std::to_string(::geteuid())};
   }
-  const int signal = BOBBIN_TRY(parse_signal_name(line.find("signal").value_or("KILL")));
+  const int signal = BOBBIN_TRY(parse_signal(line.find("signal").value_or("KILL")));
 
   cli::Desk desk;
   int status = 0;

@@ -211,7 +211,13 @@ Result<int> run_step_in(Ledger& ledger, const Invocation& step) {
   const auto inherited = [](const char* name) {
     return std::clamp<std::uint64_t>(parse_number(environment_value(name)).value_or(1), 1, 1 << 20);
   };
-  const std::uint64_t width = request.cores_per_task.value_or(inherited("SLURM_CPUS_PER_TASK"));
+  // A job with --exclusive alone does not say how its cores divide.
+  const bool undivided = environment_value("SLURM_NTASKS").empty() &&
+                         environment_value("SLURM_CPUS_PER_TASK").empty() &&
+                         !request.has("exact") && !request.has("exclusive");
+  const std::uint64_t width = request.cores_per_task.value_or(
+      undivided ? std::max(ledger.cores() / request.tasks.value_or(1), 1U)
+                : inherited("SLURM_CPUS_PER_TASK"));
   const std::uint64_t fitting = std::max<std::uint64_t>(ledger.cores() / width, 1);
   const bool crowded = request.has("overcommit") || !environment_value("SLURM_OVERCOMMIT").empty();
   const std::uint32_t count = request.tasks.value_or(
@@ -222,9 +228,8 @@ Result<int> run_step_in(Ledger& ledger, const Invocation& step) {
         "ask sbatch for more, or give --overcommit"};
   }
   caution_of_job_options(request);
-  const auto granted = std::max<std::uint64_t>(ledger.cores() / inherited("SLURM_NTASKS"), 1);
-  if (request.tasks || request.cores_per_task) {
-    rescale_threads(std::to_string(granted), std::to_string(width));
+  for (const std::uint64_t ranks : {std::uint64_t{1}, inherited("SLURM_NTASKS")}) {
+    rescale_threads(std::to_string(ledger.cores() / ranks), std::to_string(width));
   }
   if (request.cores_per_task) set_variable("SLURM_CPUS_PER_TASK", std::to_string(width));
   BOBBIN_TRY(apply_surroundings(request));

@@ -20,11 +20,18 @@ def properties_of(script: Path) -> dict[str, Any]:
     raise ValueError("it has no line with the job's properties")
 
 
-def options_for(job: dict[str, Any]) -> list[str]:
+def resources_of(job: dict[str, Any]) -> dict[str, Any]:
     # Snakemake writes <TBD> for one that it cannot work out yet.
-    given = {k: v for k, v in job.get("resources", {}).items() if v and v != "<TBD>"}
+    return {k: v for k, v in job.get("resources", {}).items() if v and v != "<TBD>"}
+
+
+def options_for(job: dict[str, Any], cores: int) -> list[str]:
+    given = resources_of(job)
     options = [f"--name={job.get('rule') or job.get('groupid') or 'snakemake'}"]
-    if memory := given.get("mem_mib") or given.get("mem_mb"):
+    if ranks := given.get("tasks"):
+        options.append(f"--ranks={ranks}")
+    by_cores = cores * int(given.get("mem_mb_per_cpu", 0))
+    if memory := given.get("mem_mib") or given.get("mem_mb") or by_cores:
         options.append(f"--memory={memory}M")
     if minutes := given.get("runtime"):
         options.append(f"--time={minutes}m")
@@ -37,13 +44,15 @@ def options_for(job: dict[str, Any]) -> list[str]:
 
 def submit(script: Path) -> int:
     job = properties_of(script)
+    given = resources_of(job)
+    threads = max(int(given.get("cpus_per_task") or job.get("threads", 1)), 1)
+    cores = threads * int(given.get("tasks", 1))
 
-    def with_cores(cores: object) -> subprocess.CompletedProcess[str]:
-        command = ["bobbin", "submit", "--literal", f"--cores={cores}", *options_for(job)]
+    def with_cores(asked: object) -> subprocess.CompletedProcess[str]:
+        command = ["bobbin", "submit", "--literal", f"--cores={asked}", *options_for(job, cores)]
         return subprocess.run([*command, "--", script], capture_output=True, text=True)
 
-    threads = max(job.get("threads", 1), 1)
-    done = with_cores(threads)
+    done = with_cores(cores)
     # A rule's threads are the most that it can use. Inside the job, Snakemake lowers them.
     if done.returncode != 0 and threads > 1 and "core" in done.stderr:
         done = with_cores("all")

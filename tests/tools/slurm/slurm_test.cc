@@ -71,6 +71,7 @@ TEST(Sbatch, names_the_line_and_the_option_that_it_refuses) {
                                                         {"--hold=1", "--hold takes no value"},
                                                         {"--time", "--time lacks its value"},
                                                         {"-o ''", "empty"},
+                                                        {"-o ~/x.out", "no shell"},
                                                         {"-N 2-4", "one machine"},
                                                         {"--begin=tomorrow", "cannot honour"},
                                                         {"-c 0", "--cpus-per-task=0"},
