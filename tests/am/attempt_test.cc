@@ -27,8 +27,8 @@ Plan plan_of(std::uint64_t tasks) {
   return plan;
 }
 
-struct World {
-  World(std::uint64_t tasks, Attempt::Terms terms, const std::vector<am::FromServer>& past = {})
+struct Rig {
+  Rig(std::uint64_t tasks, Attempt::Terms terms, const std::vector<am::FromServer>& past = {})
       : attempt(plan_of(tasks), std::move(terms)) {
     for (const am::FromServer& message : past) attempt.hear(message);
     tell(am::Resynced{});
@@ -69,9 +69,9 @@ struct World {
 };
 
 TEST(Attempt, runs_only_what_is_neither_finished_nor_running_and_keeps_count_of_retries) {
-  World world(6, {{.retries = 1}},
-              {am::Recalled{{1}, {2}, 1, true}, am::Recalled{{3}, {3}, 2, false, 2},
-               am::Recalled{{4}, {4}, 1, false, 1}, am::Adopted{{99}, {{5}, 1}}});
+  Rig world(6, {{.retries = 1}},
+            {am::Recalled{{1}, {2}, 1, true}, am::Recalled{{3}, {3}, 2, false, 2},
+             am::Recalled{{4}, {4}, 1, false, 1}, am::Adopted{{99}, {{5}, 1}}});
   world.end_first(kFailure);
   world.end_all(kSuccess);
   EXPECT_EQ(world.started(), (Tries{{4, 2}, {6, 1}}));
@@ -86,7 +86,7 @@ TEST(Attempt, a_follower_runs_just_what_succeeded_in_its_parent_however_that_is_
   constexpr std::uint64_t kTasks = 40;
   for (unsigned seed = 0; seed < 50; ++seed) {
     std::mt19937 random(seed);
-    World world(kTasks, {.follows = {7}});
+    Rig world(kTasks, {.follows = {7}});
     std::set<std::pair<std::uint64_t, std::uint64_t>> passed;
     for (int i = 0; i < 8; ++i) {
       const std::uint64_t first = 1 + random() % kTasks;
@@ -106,7 +106,7 @@ TEST(Attempt, a_follower_runs_just_what_succeeded_in_its_parent_however_that_is_
 }
 
 TEST(Attempt, a_services_pause_doubles_and_is_short_again_after_a_long_run) {
-  World world(1, {{.restart = Restart::kAlways, .script_word = 0}, "/copy"});
+  Rig world(1, {{.restart = Restart::kAlways, .script_word = 0}, "/copy"});
   for (const auto& [ran, pause] :
        {std::pair<Duration, Duration>(1s, kFirstPause), {1s, 2 * kFirstPause}, {1h, kFirstPause}}) {
     world.end_first({.wall_time = ran});

@@ -66,7 +66,7 @@ TEST_F(Config, every_key_reaches_its_setting) {
   EXPECT_THAT(settings.machine,
               FieldsAre(Carve::kL3, 0, "numa:2 core:4 pu:1", 1536,
                         ElementsAre(FieldsAre("licences", 4), FieldsAre("network-mbit", 10000)),
-                        2048, 7, false));
+                        2048, 7, false, false, 0, ElementsAre(), std::nullopt, ElementsAre(), ""));
   EXPECT_THAT(settings.isolation,
               FieldsAre(IsolationLevel::kProcess, 99, 2s, 3s, 4min, "/scratch/a b"));
   EXPECT_THAT(settings.scheduler, FieldsAre("fifo", ::testing::HasSubstr("scheduler.policy"),
