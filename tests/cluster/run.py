@@ -28,7 +28,9 @@ ON_SLURM = ("bobbin", "run", "--on", "slurm")
 LINGER = (
     "--shell",
     "test {} = a && exit; trap 'echo saved {}; exit' TERM; "
-    "sleep 999 & echo $! > {}.new && mv {}.new {}.pid; wait",
+    "sleep 999 & echo $! > {}.new && mv {}.new {}.pid; "
+    # Slurm signals each process in turn, and may reach the sleep before the shell.
+    "while :; do wait; sleep 999 & done",
 )
 
 

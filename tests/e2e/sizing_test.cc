@@ -45,9 +45,11 @@ TEST_F(Sizing, a_request_far_above_use_is_named_if_it_kept_tasks_waiting) {
 
 TEST_F(Sizing, gangs_that_each_need_most_of_the_machine_do_not_deadlock) {
   sh("echo 'touch $1.$2; until [ $(ls $1.? | wc -l) = 3 ]; do sleep 0.01; done' >meet");
-  sh("bobbin submit sh -c '" + until_exists("go") + "' ::: 1 2");
+  sh("bobbin submit -c 2 sh -c 'touch first; " + until_exists("go") + "'");
+  ASSERT_TRUE(appears("first"));
   sh("for gang in a b; do bobbin submit --gang sh meet $gang ::: 1 2 3; done");
-  ASSERT_TRUE(wait_until([&] { return sh("bobbin why 2").find("together") != std::string::npos; }));
+  ASSERT_TRUE(
+      wait_until([&] { return sh("bobbin why 2").find("set aside") != std::string::npos; }));
   EXPECT_EQ(sh("ls | grep -c '^[ab][.]' || :"), "0\n") << "two cores are free, and that is too few";
   sh("touch go; bobbin wait 2 3");
 }

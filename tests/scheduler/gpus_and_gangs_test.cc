@@ -355,7 +355,7 @@ class Churn {
     }
     if (unruly_ && below(4) == 0) task.may_span = false;
     if (below(2) < limits_) task.limit = std::chrono::milliseconds(1 + below(100));
-    const auto count = static_cast<std::uint64_t>(1 + below(3));
+    const auto count = 1 + static_cast<std::uint64_t>(below(3));
     tasks_[machine_.run(task, count)] = task;
   }
 

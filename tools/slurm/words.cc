@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "core/base/fd.h"
+#include "core/base/number.h"
 #include "core/base/text.h"
 
 namespace bobbin::slurm {
@@ -140,9 +140,7 @@ std::string upper_case(std::string_view text) {
 }
 
 std::optional<std::uint64_t> parse_number(std::string_view text) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+  return as_whole_number<std::uint64_t>(text);
 }
 
 void speak_as(std::string_view name) { speaker = name; }

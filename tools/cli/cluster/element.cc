@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -14,6 +13,7 @@
 #include <utility>
 
 #include "core/base/affinity.h"
+#include "core/base/number.h"
 #include "core/config/home.h"
 #include "core/config/paths.h"
 #include "tools/cli/cluster/on_slurm.h"
@@ -34,10 +34,7 @@ constexpr std::string_view kElementSettings = "[server]\nidle_exit = \"2s\"\n";
 constexpr int kForewarningMs = 3000;
 
 std::optional<std::uint32_t> slurm_number(const char* variable) {
-  const std::string text = environment_value(variable);
-  std::uint32_t number = 0;
-  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
-  return parsed.ec == std::errc{} ? std::optional(number) : std::nullopt;
+  return as_whole_number<std::uint32_t>(environment_value(variable));
 }
 
 class Share final : public batch::TaskSource {

@@ -8,12 +8,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <csignal>
 #include <utility>
 
 #include "core/base/clock.h"
 #include "core/base/fd.h"
+#include "core/base/number.h"
 #include "core/config/paths.h"
 #include "tools/cli/print.h"
 
@@ -34,13 +34,6 @@ std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view part = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(part.size() + 1, text.size()));
   return part;
-}
-
-template <class Number>
-std::optional<Number> whole_number(std::string_view text) {
-  Number number = 0;
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
-  return failure == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 std::string on_one_line(std::string_view text) {
@@ -134,7 +127,7 @@ std::optional<std::uint32_t> setting_in(std::string_view text, std::string_view 
   const std::size_t at = text.find(key);
   if (at == std::string_view::npos) return std::nullopt;
   text.remove_prefix(std::min(text.find_first_not_of(" =", at + key.size()), text.size()));
-  return whole_number<std::uint32_t>(text.substr(0, text.find_first_not_of("0123456789")));
+  return as_whole_number<std::uint32_t>(text.substr(0, text.find_first_not_of("0123456789")));
 }
 
 }  // namespace
@@ -150,7 +143,7 @@ Survey Survey::parse(std::string_view text) {
   Survey survey;
   while (!text.empty()) {
     std::string_view line = take_until(text, '\n');
-    const auto index = whole_number<std::uint32_t>(take_until(line, '|'));
+    const auto index = as_whole_number<std::uint32_t>(take_until(line, '|'));
     if (line.empty()) continue;
     Sighting seen;
     for (std::string* field : {&seen.state, &seen.reason, &seen.node}) {
@@ -226,7 +219,7 @@ Result<SlurmJob> submit_array(std::vector<std::string> arguments, int interrupt)
   // A site's wrapper may have things of its own to say.
   for (std::string_view rest = reply.out; !rest.empty();) {
     std::string_view line = take_until(rest, '\n');
-    if (const auto id = whole_number<std::uint64_t>(take_until(line, ';'))) {
+    if (const auto id = as_whole_number<std::uint64_t>(take_until(line, ';'))) {
       return SlurmJob{*id, std::string(line)};
     }
   }

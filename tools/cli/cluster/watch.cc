@@ -5,36 +5,31 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <functional>
-#include <limits>
 #include <optional>
 #include <utility>
 
 #include "tools/cli/cluster/ledger.h"
 #include "tools/cli/print.h"
-#include "tools/cli/run/console.h"
+#include "tools/cli/run/foreground.h"
 #include "tools/cli/run/job.h"
-#include "tools/cli/run/printer.h"
 #include "tools/cli/run/report.h"
-#include "tools/cli/run/terminal.h"
 
 namespace bobbin::cli::cluster {
 namespace {
 
-constexpr TaskKey kPastAllTasks{std::numeric_limits<std::uint64_t>::max()};
 // Without a progress line, a job that has not started by then says why, once.
 constexpr Duration kQuietWait = std::chrono::seconds(10);
 
-class Watch {
+class Watch final : Foreground {
  public:
   Watch(const RunOptions& options, const batch::Plan& plan, const Spool& spool, Follower& follower,
         Signals& signals)
-      : options_(options),
+      : Foreground("", signals),
+        options_(options),
         plan_(plan),
         spool_(spool),
         follower_(follower),
-        signals_(signals),
         summary_({follower.id()}, uses_shell(options)) {}
 
   int run() {
@@ -54,6 +49,11 @@ class Watch {
   }
 
  private:
+  void cancel() override { follower_.cancel(); }
+  [[nodiscard]] bool over() const override { return follower_.over(); }
+  // An element that outlives its spool stops at its next report.
+  void abandon() override { spool_.remove(); }
+
   const batch::Counts& counts() { return follower_.tally().counts(); }
 
   void note(const Report::Try& told, const std::shared_ptr<const std::string>& file) {
@@ -77,42 +77,16 @@ class Watch {
     if (!first_start_ && (counts().running > 0 || last_.id.key != TaskKey{})) first_start_ = now();
     if (const Status kept = ledger_.flush(); !kept && !ledger_failure_)
       ledger_failure_ = kept.error();
-    printer_.release(options_.keep_order ? follower_.tally().first_unended() : kPastAllTasks);
+    printer_.release(options_.keep_order ? follower_.tally().first_unended() : kAfterAllTasks);
     if (auto failure = printer_.state(false).failure; failure && !output_failure_)
       give_up_output(*failure);
   }
 
-  void give_up_output(const Error& why) {
-    output_failure_ = why;
-    follower_.cancel();
-  }
-
   void wait(Instant deadline) {
-    const bool watch_output = output_is_piped_ && !output_failure_;
-    std::array<pollfd, 2> fds{
-        {{.fd = signals_.fd(), .events = POLLIN}, {.fd = watch_output ? STDOUT_FILENO : -1}}};
+    std::array<pollfd, 2> fds{{{.fd = signals_.fd(), .events = POLLIN}, {.fd = output_to_watch()}}};
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - now()).count();
     ::poll(fds.data(), fds.size(), static_cast<int>(std::max<std::int64_t>(left, 0)));
-    if (fds[1].revents != 0) give_up_output(os_error("write", "standard output", EPIPE));
-  }
-
-  void take_signals() {
-    while (const int signal = signals_.take()) {
-      if (interrupted_ && (signal == SIGINT || follower_.over()) &&
-          now() - *interrupted_ > kSignalEcho) {
-        leave_at_once();
-      }
-      if (!interrupted_) interrupted_ = now();
-      follower_.cancel();
-    }
-  }
-
-  // An element that outlives its spool stops at its next report.
-  [[noreturn]] void leave_at_once() {
-    spool_.remove();
-    console_.erase_progress();
-    if (signals_.interrupt_was_typed()) interrupt_caller(/*whole_job=*/false);
-    std::_Exit(kExitInterrupted);  // the printing thread may be stuck in a write
+    if (fds[1].revents != 0) lose_reader();
   }
 
   void tell_of_waits() {
@@ -141,24 +115,10 @@ class Watch {
     console_.show_progress(line);
   }
 
-  void finish_printing() {
-    while (true) {
-      const Printer::State printing = printer_.state(true);
-      if (printing.failure && !output_failure_) output_failure_ = printing.failure;
-      if (!printing.busy) return;
-      std::array<pollfd, 2> fds{
-          {{.fd = signals_.fd(), .events = POLLIN}, {.fd = printer_.news_fd(), .events = POLLIN}}};
-      ::poll(fds.data(), fds.size(), -1);
-      printer_.clear_news();
-      if (fds[0].revents != 0 && !interrupted_) interrupted_ = Instant{};  // nothing left to stop
-      take_signals();
-    }
-  }
-
   int conclude() {
     const batch::Counts& all = counts();
     const bool all_well = all.succeeded == all.total;
-    const bool closed = output_failure_ && output_failure_->code == EPIPE;
+    const bool closed = reader_is_lost();
     // A command with no items passes on its status, which then says all.
     const bool passes_on = plan_.lone() && all.failed > 0 && last_.exit.exit_code != 0;
     std::optional<Error> failure = follower_.failure();
@@ -188,20 +148,14 @@ class Watch {
   const batch::Plan& plan_;
   const Spool& spool_;
   Follower& follower_;
-  Signals& signals_;
-  Console console_;
-  Printer printer_{"", console_};
   Summary summary_;
   Ledger ledger_;
   batch::EndedTry last_;
 
-  bool output_is_piped_ = is_pipe(STDOUT_FILENO);
   Instant began_ = now();
   std::optional<Instant> first_start_;
-  std::optional<Instant> interrupted_;
   bool told_of_wait_ = false;
   bool told_of_silence_ = false;
-  std::optional<Error> output_failure_;
   std::optional<Error> ledger_failure_;
 };
 
@@ -210,11 +164,6 @@ class Watch {
 int watch_array(const RunOptions& options, const batch::Plan& plan, const Spool& spool,
                 Follower& follower, Signals& signals) {
   return Watch(options, plan, spool, follower, signals).run();
-}
-
-std::string describe_skipped(std::uint64_t tasks) {
-  return fmt::format("bobbin: skipped {} task{} that had succeeded before", tasks,
-                     tasks == 1 ? "" : "s");
 }
 
 }  // namespace bobbin::cli::cluster

@@ -13,7 +13,4 @@ namespace bobbin::cli::cluster {
 int watch_array(const RunOptions& options, const batch::Plan& plan, const Spool& spool,
                 Follower& follower, Signals& signals);
 
-// The line that --resume prints.
-std::string describe_skipped(std::uint64_t tasks);
-
 }  // namespace bobbin::cli::cluster

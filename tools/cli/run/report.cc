@@ -152,6 +152,11 @@ std::string describe_failure(const batch::EndedTry& ended, bool shell) {
   return text;
 }
 
+std::string describe_skipped(std::uint64_t tasks) {
+  return fmt::format("bobbin: skipped {} task{} that had succeeded before", tasks,
+                     tasks == 1 ? "" : "s");
+}
+
 void Summary::note(const batch::EndedTry& ended) {
   fit_.note(ended);
   if (ended.verdict == batch::Verdict::kRunsAgain) {

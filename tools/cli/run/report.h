@@ -24,6 +24,9 @@ std::string describe_progress(const batch::Counts& counts, bool total_is_final, 
 // "exit code 3", "out of memory (limit 50M, peak 50M)".
 std::string describe_failure(const batch::EndedTry& ended, bool shell);
 
+// The line that --resume prints.
+std::string describe_skipped(std::uint64_t tasks);
+
 class Summary {
  public:
   // Failures that are listed one by one. The rest are counted by cause, so that the summary fits a

@@ -3,32 +3,26 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <limits>
 
 #include "tools/cli/cluster/ledger.h"
 #include "tools/cli/print.h"
-#include "tools/cli/run/console.h"
+#include "tools/cli/run/foreground.h"
 #include "tools/cli/run/job.h"
-#include "tools/cli/run/printer.h"
 #include "tools/cli/run/report.h"
-#include "tools/cli/run/signals.h"
-#include "tools/cli/run/terminal.h"
 #include "tools/cli/run/wait_notice.h"
 
 namespace bobbin::cli {
 namespace {
 
 constexpr Duration kRedrawInterval = std::chrono::milliseconds(200);
-constexpr TaskKey kAfterAllTasks{std::numeric_limits<std::uint64_t>::max()};
 
-class Sweep {
+class Sweep final : Foreground {
  public:
-  Sweep(const RunOptions& options, Work& work, Job job, Signals signals)
-      : options_(options),
+  Sweep(const RunOptions& options, Work& work, Job job, Signals& signals)
+      : Foreground(job.master().output_dir(), signals),
+        options_(options),
         work_(work),
         job_(std::move(job)),
-        signals_(std::move(signals)),
-        printer_(job_.master().output_dir(), console_),
         summary_(job_.id(), uses_shell(options)) {}
 
   int run() {
@@ -48,6 +42,9 @@ class Sweep {
   }
 
  private:
+  void cancel() override { job_.batch().cancel(); }
+  [[nodiscard]] bool over() const override { return job_.over(); }
+
   bool has_unstarted() {
     const batch::Counts counts = job_.batch().counts();
     return !held_ && counts.succeeded + counts.failed + counts.running < counts.total;
@@ -99,36 +96,17 @@ class Sweep {
 
   void wait(Instant deadline) {
     enum : std::uint8_t { kSignals, kPrinter, kItems, kOutput };
-    const bool watch_output = output_is_piped_ && !output_failure_;
     std::array<pollfd, 4> fds{{{.fd = signals_.fd(), .events = POLLIN},
                                {.fd = printer_.news_fd(), .events = POLLIN},
                                {.fd = interrupted_ ? -1 : work_.wanted_fd(), .events = POLLIN},
-                               {.fd = watch_output ? STDOUT_FILENO : -1}}};
+                               {.fd = output_to_watch()}}};
     job_.wait(deadline, fds);
     if (fds[kSignals].revents != 0) take_signals();
     if (fds[kPrinter].revents != 0) printer_.clear_news();
-    if (fds[kOutput].revents != 0) give_up_output(os_error("write", "standard output", EPIPE));
+    if (fds[kOutput].revents != 0) lose_reader();
     if (fds[kItems].revents != 0) {
       if (const auto read = work_.read_more(); !read) input_failure_ = read.error();
     }
-  }
-
-  void take_signals() {
-    while (const int signal = signals_.take()) {
-      if (interrupted_ && (signal == SIGINT || job_.over()) &&
-          now() - *interrupted_ > kSignalEcho) {
-        console_.erase_progress();
-        if (signals_.interrupt_was_typed()) interrupt_caller(/*whole_job=*/false);
-        std::_Exit(kExitInterrupted);  // the printing thread may be stuck in a write
-      }
-      if (!interrupted_) interrupted_ = now();
-      job_.batch().cancel();
-    }
-  }
-
-  void give_up_output(const Error& why) {
-    output_failure_ = why;
-    job_.batch().cancel();
   }
 
   void redraw() {
@@ -149,25 +127,11 @@ class Sweep {
     console_.show_progress(line);
   }
 
-  void finish_printing() {
-    while (true) {
-      const Printer::State printing = printer_.state(true);
-      if (printing.failure && !output_failure_) output_failure_ = printing.failure;
-      if (!printing.busy) return;
-      std::array<pollfd, 2> fds{
-          {{.fd = signals_.fd(), .events = POLLIN}, {.fd = printer_.news_fd(), .events = POLLIN}}};
-      ::poll(fds.data(), fds.size(), -1);
-      printer_.clear_news();
-      if (fds[0].revents != 0 && !interrupted_) interrupted_ = Instant{};  // nothing left to stop
-      take_signals();
-    }
-  }
-
   int conclude() {
     const batch::Batch& batch = job_.batch();
     const batch::Counts counts = batch.counts();
     const bool all_well = counts.succeeded == counts.total;
-    const bool closed = output_failure_ && output_failure_->code == EPIPE;
+    const bool closed = reader_is_lost();
     const bool cut_short = !all_well || !work_.plan.exhausted();
     std::optional<Error> failure = job_.failure();
     if (!failure) failure = output_failure_ && !closed ? output_failure_ : input_failure_;
@@ -182,10 +146,7 @@ class Sweep {
     } else if (batch.halted() && counts.succeeded + counts.failed < counts.total) {
       console_.say("bobbin: halted after a failure");
     }
-    if (options_.resume) {
-      console_.say(fmt::format("bobbin: skipped {} task{} that had succeeded before",
-                               counts.resumed, counts.resumed == 1 ? "" : "s"));
-    }
+    if (options_.resume) console_.say(describe_skipped(counts.resumed));
     if (!all_well || counts.preempted > 0 || console_.on_terminal() ||
         summary_.fit().slowed_by_memory(batch.rules().room, options_.max_running)) {
       for (const std::string& line : summary_.lines(counts, now() - began_)) console_.say(line);
@@ -200,21 +161,15 @@ class Sweep {
   const RunOptions& options_;
   Work& work_;
   Job job_;
-  Signals signals_;
-  Console console_;
-  Printer printer_;
   Summary summary_;
   cluster::Ledger ledger_;
   WaitNotice wait_notice_{console_, job_.master(), /*has_progress_line=*/true};
 
-  bool output_is_piped_ = is_pipe(STDOUT_FILENO);
   Instant began_ = now();
   std::optional<Instant> first_start_;
   Instant next_redraw_ = kNever;
   bool held_ = false;
-  std::optional<Instant> interrupted_;
   std::optional<Error> input_failure_;
-  std::optional<Error> output_failure_;
 };
 
 }  // namespace
@@ -222,7 +177,7 @@ class Sweep {
 Result<int> run_sweep(am::Connection connection, const RunOptions& options, Work& work) {
   auto job = BOBBIN_TRY(Job::submit(std::move(connection), options, work.plan));
   auto signals = BOBBIN_TRY(Signals::watch());
-  return Sweep(options, work, std::move(job), std::move(signals)).run();
+  return Sweep(options, work, std::move(job), signals).run();
 }
 
 }  // namespace bobbin::cli
