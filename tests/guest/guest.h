@@ -17,7 +17,7 @@ namespace bobbin::testing {
 
 using nlohmann::json;
 
-inline const std::string kFolder = BOBBIN_GUEST_DIR;
+extern const std::string kFolder;  // of the scripts
 inline const std::string kBin = bin_dir();
 
 inline bool has(const std::string& text, const std::string& part) {

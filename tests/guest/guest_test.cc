@@ -3,6 +3,9 @@
 #include "tests/guest/guest.h"
 
 namespace bobbin::testing {
+
+const std::string kFolder = BOBBIN_GUEST_DIR;
+
 namespace {
 
 class GuestLimits : public Guest,
