@@ -40,6 +40,8 @@ class Attempt final : private TaskSource {
   [[nodiscard]] std::uint64_t known() const override { return plan_.known(); }
 
   [[nodiscard]] const am::Recalled* past_of(std::uint64_t key) const;
+  [[nodiscard]] std::uint32_t failures_of(const am::Recalled& past) const;
+  [[nodiscard]] bool has_failed(const am::Recalled& past) const;
   [[nodiscard]] bool is_settled(const am::Recalled& past) const;
   void let_through(Range range);
   void credit();
@@ -51,6 +53,7 @@ class Attempt final : private TaskSource {
   std::deque<Range> open_;                          // to be given out
   std::map<std::uint64_t, std::uint64_t> unheard_;  // ranges of which the parent has not spoken
   bool parent_ended_ = false;
+  bool anew_ = false;  // a gang, of which those that have succeeded must meet the others again
   Batch batch_;
 };
 

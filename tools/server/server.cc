@@ -10,9 +10,11 @@
 
 #include "core/base/overloaded.h"
 #include "core/base/text.h"
+#include "core/base/visit.h"
 #include "core/config/confinement.h"
 #include "core/config/home.h"
 #include "isolation/cgroup/files.h"
+#include "isolation/topology/gpus.h"
 #include "scheduler/store/salvage.h"
 #include "tools/server/kept_flags.h"
 #include "tools/server/log.h"
@@ -25,14 +27,20 @@ namespace {
 // While it spins on the channels, the server looks at its descriptors this often.
 constexpr std::chrono::microseconds kPollSpacing{20};
 
-}  // namespace
-
-Result<std::unique_ptr<Server>> Server::create(Startup& startup, const Door::Opener& open_door) {
+Result<Configuration> configure(const Startup& startup, Settings settings) {
   using Use = Configuration::Use;
   const Use use = !startup.settings().yarn.throwaway.empty() ? Use::kThrowaway
                   : startup.is_private()                     ? Use::kPrivateServer
                                                              : Use::kServer;
-  Configuration configuration = BOBBIN_TRY(Configuration::load(startup.settings(), use));
+  return Configuration::load(std::move(settings), use, kept_kinds(startup.state()));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Server>> Server::create(Startup& startup, const Door::Opener& open_door) {
+  Settings settings = startup.settings();
+  if (settings.yarn.throwaway.empty()) BOBBIN_TRY(find_gpus(settings.machine));
+  Configuration configuration = BOBBIN_TRY(configure(startup, std::move(settings)));
   std::unique_ptr<Server> server(new Server(startup, std::move(configuration)));
   BOBBIN_TRY(server->start(open_door));
   return server;
@@ -70,6 +78,7 @@ Status Server::start(const Door::Opener& open_door) {
   BOBBIN_TRY(books_.load(startup_.state(),
                          {[this](const store::Changed& changed) { queue_.on_changed(changed); },
                           [this] { (void)restart("its store is damaged"); }}));
+  keep_kinds(startup_.state(), configuration_.rules()->common().resource_names);
   BOBBIN_TRY(machine_.start({configuration_.machine(), settings.isolation, startup_.home(),
                              startup_.launcher_path(), ::getppid(), settings.shared},
                             configuration_.node_labels(), loop_));
@@ -162,6 +171,7 @@ void Server::run() {
     const bool heard = turn();
     if (stopping_ && jobs_.running() == 0) {
       if (!books_.shut()) keep_flags(startup_.state(), {});
+      keep_kinds(startup_.state(), {});
       return books_.dismiss_waiters(
           {"the server was stopped", "its jobs go on when it starts again"});
     }
@@ -205,37 +215,37 @@ void Server::exchange() {
 
 void Server::hear(const Notice& notice) {
   if (door_ && door_->hear(notice)) return;
-  std::visit(Overloaded{
-                 [&](const notice::WakeAt& wake) { tick_.arm(wake.when); },
-                 [&](const notice::AppChanged& changed) {
-                   jobs_.on(changed);
-                   if (kAppLife.is_final(changed.state)) startup_.trim_log();
-                 },
-                 [&](const notice::AttemptChanged& changed) { jobs_.on(changed); },
-                 [&](const notice::ContainerGranted& granted) { jobs_.on(granted); },
-                 [&](const notice::ContainerEnded& ended) { jobs_.on(ended); },
-                 [&](const notice::ContainerDoomed& doomed) { jobs_.on(doomed); },
-                 [&](const notice::ContainerResized& resized) { jobs_.on(resized); },
-                 [&](const notice::Headroom& headroom) { jobs_.on(headroom); },
-                 [&](const notice::NodeChanged& changed) {
-                   machine_.on(changed);
-                   drains_.review();
-                 },
-                 [&](const notice::LaunchPart& part) { machine_.on(part); },
-                 [&](const notice::LaunchContainer& order) { jobs_.on(order); },
-                 [&](const notice::StopContainer& order) {
-                   machine_.managers().stop(order.container, SIGTERM);
-                 },
-                 [&](const notice::AppSurveyed& surveyed) { jobs_.on(surveyed); },
-                 [&](const notice::NodeSurveyed& surveyed) { machine_.on(surveyed); },
-                 [&](const notice::SurveyDone&) {
-                   surveys_.front()();
-                   surveys_.pop_front();
-                 },
-                 [](const notice::ErrandDone&) {},   // the Scheduler's own
-                 [](const notice::NodeOffered&) {},  // for simulations
-             },
-             notice.what);
+  visit_inline(Overloaded{
+                   [&](const notice::WakeAt& wake) { tick_.arm(wake.when); },
+                   [&](const notice::AppChanged& changed) {
+                     jobs_.on(changed);
+                     if (kAppLife.is_final(changed.state)) startup_.trim_log();
+                   },
+                   [&](const notice::AttemptChanged& changed) { jobs_.on(changed); },
+                   [&](const notice::ContainerGranted& granted) { jobs_.on(granted); },
+                   [&](const notice::ContainerEnded& ended) { jobs_.on(ended); },
+                   [&](const notice::ContainerDoomed& doomed) { jobs_.on(doomed); },
+                   [&](const notice::ContainerResized& resized) { jobs_.on(resized); },
+                   [&](const notice::Headroom& headroom) { jobs_.on(headroom); },
+                   [&](const notice::NodeChanged& changed) {
+                     machine_.on(changed);
+                     drains_.review();
+                   },
+                   [&](const notice::LaunchPart& part) { machine_.on(part); },
+                   [&](const notice::LaunchContainer& order) { jobs_.on(order); },
+                   [&](const notice::StopContainer& order) {
+                     machine_.managers().stop(order.container, SIGTERM);
+                   },
+                   [&](const notice::AppSurveyed& surveyed) { jobs_.on(surveyed); },
+                   [&](const notice::NodeSurveyed& surveyed) { machine_.on(surveyed); },
+                   [&](const notice::SurveyDone&) {
+                     surveys_.front()();
+                     surveys_.pop_front();
+                   },
+                   [](const notice::ErrandDone&) {},   // the Scheduler's own
+                   [](const notice::NodeOffered&) {},  // for simulations
+               },
+               notice.what);
 }
 
 bool Server::idle() const { return desk_.clients() + jobs_.connected() == 0 && !queue_.busy(); }
@@ -261,15 +271,14 @@ void Server::stop(const std::string& why) {
 }
 
 Status Server::restart(const std::string& why) {
-  // A door fills settings in as it opens, so its files are left to the successor.
-  if (auto settings = load_settings(startup_.settings().given); !settings || !door_) {
-    using Use = Configuration::Use;
-    const auto loaded =
-        settings ? Configuration::load(*std::move(settings),
-                                       startup_.is_private() ? Use::kPrivateServer : Use::kServer)
-                 : settings.error();
-    if (!loaded)
-      return Error{"the server is not restarted: " + loaded.error().what, loaded.error().remedy};
+  const auto check = [this]() -> Status {
+    Settings settings = BOBBIN_TRY(load_settings(startup_.settings().given));
+    if (door_) BOBBIN_TRY(door_->fill_in(settings));
+    BOBBIN_TRY(configure(startup_, std::move(settings)));
+    return {};
+  };
+  if (const Status sound = check(); !sound) {
+    return Error{"the server is not restarted: " + sound.error().what, sound.error().remedy};
   }
   log_info("the server restarts: " + why);
   restarting_ = true;
